@@ -1,0 +1,1 @@
+"""Recommendations from comparisons, dislikes, reviews and emoji, in functional JAX."""

@@ -1,0 +1,1 @@
+"""Text to signal: opinions on aspects, emoji sentiment and agreement among raters."""
