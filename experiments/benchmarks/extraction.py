@@ -1,0 +1,53 @@
+"""Scores the built-in aspect extractor on labelled sentences, and times it.
+
+    python experiments/benchmarks/extraction.py --labelled=laptops.csv.gz
+
+The CSV file has a row for each mention, with the columns sentence (a number), text, aspect and
+polarity. Rows with polarity 0 are neutral, and count as no mention.
+"""
+
+import time
+
+import pandas as pd
+from absl import app, flags
+
+from jaxrec.sentiment.aspects import mine_aspects
+
+
+def f1(labelled: pd.DataFrame, found: pd.DataFrame) -> float:
+    """F1 over distinct (sentence, aspect, polarity), ignoring case and any final "s"."""
+    expected, actual = (
+        {
+            (row.sentence, row.aspect.lower().rstrip("s"), row.polarity > 0)
+            for row in table.itertuples()
+            if row.polarity
+        }
+        for table in (labelled, found)
+    )
+    return 2 * len(expected & actual) / max(len(expected) + len(actual), 1)
+
+
+def measure(labelled: pd.DataFrame) -> dict[str, float]:
+    """F1 on each half of the sentences and on all, and the speed of a first pass over them."""
+    sentences = labelled[["sentence", "text"]].drop_duplicates()
+    reviews = sentences.rename(columns={"sentence": "item"}).assign(user="anyone")
+    mine_aspects(reviews.head(1).assign(text="A good start."))  # loads the lexicons
+    start = time.perf_counter()
+    found = mine_aspects(reviews).rename(columns={"item": "sentence"})
+    seconds = time.perf_counter() - start
+    halves = {
+        f"F1, {name} sentences": f1(*(t[t["sentence"] % 2 == parity] for t in (labelled, found)))
+        for parity, name in enumerate(["even", "odd"])
+    }
+    return halves | {"F1": f1(labelled, found), "sentences a second": len(reviews) / seconds}
+
+
+def main(_: list[str]) -> None:
+    labelled = pd.read_csv(flags.FLAGS.labelled, keep_default_na=False)
+    for name, value in measure(labelled).items():
+        print(f"{name:<20}{value:>10.3f}")
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("labelled", None, "A CSV file of labelled sentences.", required=True)
+    app.run(main)

@@ -1,0 +1,87 @@
+"""A table of reviews to a table of mentions."""
+
+import reprlib
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+from jaxrec.errors import InputError
+from jaxrec.sentiment.aspects.extraction import Mention, extract_mentions
+from jaxrec.sentiment.aspects.language import is_foreign, require_english
+from jaxrec.sentiment.aspects.vocabulary import apply_vocabulary, checked_vocabulary
+
+Extractor = Callable[[str], Iterable[tuple[str, str, int]]]
+"""Takes one review's text, and gives (aspect, opinion, polarity) with polarity +1 or -1."""
+
+
+def mine_aspects(
+    reviews: pd.DataFrame,
+    *,
+    extractor: Extractor | None = None,
+    vocabulary: Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """Every mention in the reviews, as the columns user, item, aspect, opinion and polarity.
+
+    Args:
+        reviews: A frame with the columns user, item and text. Rows without text are skipped.
+        extractor: Replaces the built-in English extractor and its check of the language.
+        vocabulary: Keeps only the mentions of these aspects, as `apply_vocabulary` does.
+
+    Raises:
+        InputError: A column is missing, most reviews are not English, or the extractor gives
+            something other than mentions.
+
+    >>> text = "Great strings, but the tuners feel flimsy."
+    >>> mine_aspects(pd.DataFrame({"user": ["ann"], "item": [7], "text": [text]}))
+      user  item   aspect opinion  polarity
+    0  ann     7  strings   great         1
+    1  ann     7   tuners  flimsy        -1
+    """
+    if missing := [name for name in ("user", "item", "text") if name not in reviews.columns]:
+        raise InputError(f"Reviews need the columns user, item and text; {missing[0]} is missing.")
+    if vocabulary is not None:
+        vocabulary = checked_vocabulary(vocabulary)
+    texts = ["" if pd.isna(text) else str(text) for text in reviews["text"]]
+    if extractor is None:
+        require_english(texts)
+        extractor = _extract_if_english
+    elif not callable(extractor):
+        raise InputError(f"extractor must be a function of a review's text, not {extractor!r}.")
+
+    found = [
+        (row, *mention)
+        for row, text in enumerate(texts)
+        if text.strip()
+        for mention in _checked_mentions(extractor(text), row)
+    ]
+    table = pd.DataFrame(found, columns=["row", *Mention._fields]).astype(
+        {"row": "int64", "aspect": str, "opinion": str, "polarity": "int64"}
+    )
+    ids = reviews[["user", "item"]].iloc[table.pop("row")].reset_index(drop=True)
+    mentions = ids.join(table)
+    return mentions if vocabulary is None else apply_vocabulary(mentions, vocabulary)
+
+
+def _extract_if_english(text: str) -> list[Mention]:
+    return [] if is_foreign(text) else extract_mentions(text)
+
+
+def _checked_mentions(output: Any, row: int) -> list[Mention]:
+    def refusal(value: object) -> InputError:
+        return InputError(
+            f"The extractor gave {reprlib.repr(value)} for review {row + 1}. It must give a list "
+            "of (aspect, opinion, polarity): non-empty text, text, and +1 or -1."
+        )
+
+    if isinstance(output, str) or not isinstance(output, Iterable):
+        raise refusal(output)
+    mentions = []
+    for mention in output:
+        match mention:
+            case (str(aspect), str(opinion), Real() as sign) if aspect.strip() and sign in (1, -1):
+                mentions.append(Mention(aspect, opinion, 1 if sign == 1 else -1))
+            case _:
+                raise refusal(mention)
+    return mentions
