@@ -11,6 +11,8 @@ _OPENING_CHARACTERS = 400
 # Fewer unknown words than this may be only a typo, slang or a brand.
 _MIN_UNKNOWN_WORDS = 3
 _SAMPLED_REVIEWS = 500
+# These count once more, so that a list of foreign dishes joined by "and" is still English.
+_ONLY_ENGLISH = frozenset(["and", "the", "this", "very", "with"])
 _LATIN_WORD = re.compile(r"[a-z\u00df-\u024f]+")
 
 
@@ -46,4 +48,5 @@ def _foreign_words(text: str) -> set[str]:
     # Most languages share some one- and two-letter words with English.
     telling = [word for word in words if len(word) > 2 or not word.isascii()]
     unknown = [word for word in telling if not lexicon.is_known(word)]
-    return set(unknown) if 2 * len(unknown) > len(telling) else set()
+    english = len(telling) - len(unknown) + sum(word in _ONLY_ENGLISH for word in words)
+    return set(unknown) if len(unknown) > english else set()

@@ -68,8 +68,8 @@ def verb_forms(word: str) -> frozenset[str]:
 @_remembered
 def adjective_forms(word: str) -> frozenset[str]:
     """The word, and the adjectives from which it may come: "easy" for "easier"."""
-    tag = usual_tag(word)
-    if tag.endswith(("JR", "JS", "BR", "BS")) or not is_known(word):
+    is_compared = word.endswith(("er", "est")) and usual_tag(word) != "JJ"
+    if is_compared or not is_known(word):
         stems = _stems(word, _COMPARATIVE_ENDINGS)
         return frozenset([word, *stems, *(re.sub(r"(.)\1$", r"\1", stem) for stem in stems)])
     return frozenset([word, *_stems(word, _ADVERB_ENDINGS)])

@@ -155,9 +155,9 @@ def _role_among_neighbours(texts: list[str], roles: list[str], position: int) ->
     after = "".join(roles[position + 1 : position + 4])
     if word in _SENSES:
         links = role_before not in "dj" or before in ("this", "these")
-        return (
-            "b" if links and re.match("[rx]*[jp]", after) else "v" if role_before in "im" else "n"
-        )
+        if links and re.match("[rx]*[jp]", after):  # "it *sounds* great"
+            return "b"
+        return "v" if role_before in "im" else "n"
     if word == "'s" and role_before == "n" and re.match("j*n|v", after):
         return "d"
     if word == "its" and re.match("[rx]*(?:d|j(?![njv]))", after):  # typed for "it's"
@@ -168,8 +168,9 @@ def _role_among_neighbours(texts: list[str], roles: list[str], position: int) ->
         return "w" if word == "that" and role_before == "n" else "i"
     if word == "enough" and role_before in "jv":  # "strong *enough*"
         return "r"
-    if role == "r" and role_before == "b" and lexicon.usual_tag(word) == "RBR":
-        return role if word in _ROLE_OF_WORD else "j"  # "it is *longer*"
+    if role == "r" and role_before == "b" and word.endswith("er") and word not in _ROLE_OF_WORD:
+        is_adjective = _is_graded(word) or lexicon.adjective_polarity(word)  # "it is *longer*"
+        return "j" if is_adjective else role
     if word == "like":
         return "v" if before in ("i", "we", "you", "they") or role_before in "m;" else "p"
     if word == "light" and role_before in "djn" and not after.startswith("n"):

@@ -40,8 +40,8 @@ def find_vocabulary(
         & (reach["item"] >= min(min_items, mentions["item"].nunique() // 2))
     ].sort_values(["user", "item"], ascending=False, kind="stable")
     chosen = [key for key in common.index if not _is_junk(key)][:max_aspects]
-    spellings_of = spellings.groupby(keys).get_group
-    return [key if key in wordlists.QUALITIES else spellings_of(key).mode()[0] for key in chosen]
+    names = spellings[keys.isin(chosen)].groupby(keys).agg(lambda group: group.mode()[0])
+    return [key if key in wordlists.QUALITIES else names[key] for key in chosen]
 
 
 def apply_vocabulary(mentions: pd.DataFrame, vocabulary: Iterable[str]) -> pd.DataFrame:

@@ -123,3 +123,8 @@ def test_import_loads_no_heavy_library():
     code = "import sys, jaxrec.sentiment.aspects; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jax", "textblob", "nltk", "vaderSentiment"} & set(loaded)
+
+
+def test_borrowed_words_do_not_make_a_review_foreign():
+    mentions = mine_aspects(reviews("Delicious gnocchi, bruschetta and tiramisu"))
+    assert mentions["aspect"].tolist() == ["gnocchi", "bruschetta", "tiramisu"]
