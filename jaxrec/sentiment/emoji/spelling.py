@@ -36,9 +36,9 @@ def plain_form(spelling: str) -> str:
     >>> [plain_form(spelling) for spelling in ("👍🏽", ":+1:", "[OK]")]
     ['👍', '👍', '[ok]']
     """
-    if spelling.startswith((":", "[")):
-        spelling = _SLACK_TONE.sub("", spelling.lower())
-    spelling = _without_style(spelling)
+    spelling = _SLACK_TONE.sub("", _without_style(spelling))
+    if spelling.startswith((":", "[")) and spelling not in _plain_forms():
+        spelling = spelling.lower()
     return _plain_forms().get(spelling, spelling)
 
 
@@ -59,10 +59,12 @@ def _plain_forms() -> dict[str, str]:
     Names are the link, since two tones can change the pictures: a handshake becomes two hands.
     """
     by_name = {entry["en"]: _without_style(emoji) for emoji, entry in EMOJI_DATA.items()}
-    forms, aliases = {}, {}
+    forms: dict[str, str] = {}
+    aliases: dict[str, str] = {}
     for emoji, entry in EMOJI_DATA.items():
         plain = by_name.get(_TONE_IN_NAME.sub("", entry["en"]), _without_style(emoji))
         if plain:  # A skin tone alone is no emoji.
-            forms[_without_style(emoji)] = forms[entry["en"].lower()] = plain
-            aliases |= {alias.lower(): plain for alias in entry.get("alias", ())}
-    return forms | aliases  # Where they clash, people mean the alias of GitHub and Slack.
+            forms[_without_style(emoji)] = forms[entry["en"]] = plain
+            aliases |= dict.fromkeys(entry.get("alias", ()), plain)
+    forms |= aliases  # Where they clash, people mean the alias of GitHub and Slack.
+    return {name.lower(): plain for name, plain in forms.items() if name.startswith(":")} | forms
