@@ -1,0 +1,129 @@
+"""Leading singular vectors of a sparse matrix, from the Gram matrix of its smaller side."""
+
+import bisect
+
+import jax
+import numpy as np
+from jax.experimental.sparse import BCSR
+from jax.tree_util import Partial
+from scipy import linalg, sparse
+
+from jaxrec.ops.budget import require_fit
+from jaxrec.ops.eigen import Matmul, block_width, estimate_spectrum, top_eigenpairs
+from jaxrec.ops.eigh import LeadingVectors, lazy_eigh
+from jaxrec.ops.truncation import (
+    canonical_vectors,
+    rank_reaching,
+    singular_values_from,
+    through_ties,
+)
+
+# A threshold is exact only with the whole spectrum, so it is worth a larger direct solve.
+MAX_DIRECT_SIZE_FOR_RANK = 1500
+MAX_DIRECT_SIZE_FOR_THRESHOLD = 6000
+_MAX_ITERATIVE_SHARE = 1 / 6  # Of all eigenpairs; for more, the direct solver is quicker.
+
+_Solution = tuple[np.ndarray, LeadingVectors]
+
+
+def leading_singular_vectors(
+    matrix: sparse.csr_array,
+    *,
+    rank: int | None,
+    threshold: float,
+    max_bytes: float,
+    key: jax.Array | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Singular values above zero and their left vectors: `rank` of them, or by `threshold`."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    wide = matrix.T.tocsr() if is_tall else matrix
+    if rank is None:
+        values, leading = _solve_for_threshold(wide, threshold, max_bytes, key)
+    else:
+        values, leading = _solve_for_rank(wide, min(rank, wide.shape[0]), max_bytes, key)
+        values = values[: through_ties(values, rank)]
+    require_fit(
+        f"{len(values):,} singular vectors of {matrix.shape[0]:,} rows",
+        4 * matrix.shape[0] * len(values) * matrix.dtype.itemsize,
+        max_bytes,
+        "Lower this mode's rank or threshold",
+    )
+    vectors = leading(len(values))
+    if is_tall:
+        # Dividing by the values would do, but loses orthogonality where they are small.
+        vectors, _ = linalg.qr(matrix @ vectors, mode="economic")
+    return values[:rank], canonical_vectors(values, vectors)[:, :rank]
+
+
+def _solve_for_rank(
+    wide: sparse.csr_array, rank: int, max_bytes: float, key: jax.Array | None
+) -> _Solution:
+    if _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_RANK, max_bytes):
+        return _solve_directly(wide)
+    return _solve_iteratively(wide, rank, max_bytes, key)
+
+
+def _solve_for_threshold(
+    wide: sparse.csr_array, threshold: float, max_bytes: float, key: jax.Array | None
+) -> _Solution:
+    size = wide.shape[0]
+    if not _is_direct(wide, 1, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
+        target, rank = _estimate_target_and_rank(wide, threshold, key)
+        while not _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
+            values, leading = _solve_iteratively(wide, rank, max_bytes, key)
+            if (kept := rank_reaching(values, target)) < rank or rank == size:
+                return values[:kept], leading
+            rank = min(size, rank * 3 // 2)
+    values, leading = _solve_directly(wide)
+    return values[: rank_reaching(values, threshold * values.sum())], leading
+
+
+def _estimate_target_and_rank(
+    wide: sparse.csr_array, threshold: float, key: jax.Array | None
+) -> tuple[float, int]:
+    """The threshold's share of the sum of singular values, and a generous rank that reaches it."""
+    size = wide.shape[0]
+    eigenvalues, counts = jax.device_get(estimate_spectrum(_gram_matmul(wide), size, key=key))
+    descending = np.argsort(-eigenvalues)
+    sums = np.cumsum((counts * singular_values_from(eigenvalues))[descending])
+    rank = np.interp(threshold * sums[-1], sums, np.cumsum(counts[descending]))
+    return threshold * sums[-1], min(size, int(1.05 * rank) + 8)
+
+
+def _is_direct(wide: sparse.csr_array, rank: int, max_size: int, max_bytes: float) -> bool:
+    size = wide.shape[0]
+    fits = 6 * size**2 * wide.dtype.itemsize <= max_bytes  # Gram matrix, vectors and workspace.
+    return fits and (size <= max_size or rank > _MAX_ITERATIVE_SHARE * size)
+
+
+def _solve_directly(wide: sparse.csr_array) -> _Solution:
+    precise = wide.astype(float)  # A cell of the Gram matrix can sum millions of products.
+    eigenvalues, leading = lazy_eigh((precise @ precise.T).toarray(), wide.dtype)
+    return singular_values_from(eigenvalues), leading
+
+
+def _solve_iteratively(
+    wide: sparse.csr_array, rank: int, max_bytes: float, key: jax.Array | None
+) -> _Solution:
+    size, length = wide.shape
+
+    def n_bytes(rank: int) -> int:
+        return (7 * size + length) * block_width(size, rank) * wide.dtype.itemsize
+
+    largest = bisect.bisect_right(range(1, size + 1), max_bytes, key=n_bytes)
+    require_fit(
+        f"Finding {rank:,} singular vectors of a {size:,} x {length:,} unfolding",
+        n_bytes(rank),
+        max_bytes,
+        f"Give this mode a rank of at most {largest:,}" if largest else "Use fewer entries",
+    )
+    eigenvalues, vectors = jax.device_get(top_eigenpairs(_gram_matmul(wide), size, rank, key=key))
+    return singular_values_from(eigenvalues), lambda k: vectors[:, :k]
+
+
+def _gram_matmul(wide: sparse.csr_array) -> Matmul:
+    return Partial(_chain, BCSR.from_scipy_sparse(wide), BCSR.from_scipy_sparse(wide.T.tocsr()))
+
+
+def _chain(matrix: BCSR, transpose: BCSR, block: jax.Array) -> jax.Array:
+    return matrix @ (transpose @ block)
