@@ -4,13 +4,13 @@ import bisect
 
 import jax
 import numpy as np
-from jax.experimental.sparse import BCSR
 from jax.tree_util import Partial
 from scipy import linalg, sparse
 
 from jaxrec.ops.budget import require_fit
 from jaxrec.ops.eigen import Matmul, block_width, estimate_spectrum, top_eigenpairs
 from jaxrec.ops.eigh import LeadingVectors, lazy_eigh
+from jaxrec.ops.sparse import SparseMatrix
 from jaxrec.ops.truncation import (
     canonical_vectors,
     rank_reaching,
@@ -122,8 +122,8 @@ def _solve_iteratively(
 
 
 def _gram_matmul(wide: sparse.csr_array) -> Matmul:
-    return Partial(_chain, BCSR.from_scipy_sparse(wide), BCSR.from_scipy_sparse(wide.T.tocsr()))
+    return Partial(_times_gram, SparseMatrix.from_scipy(wide))
 
 
-def _chain(matrix: BCSR, transpose: BCSR, block: jax.Array) -> jax.Array:
-    return matrix @ (transpose @ block)
+def _times_gram(matrix: SparseMatrix, block: jax.Array) -> jax.Array:
+    return matrix @ (matrix.T @ block)
