@@ -34,7 +34,7 @@ def with_pyttb(dense: np.ndarray, ranks: Sequence[int]) -> tuple[np.ndarray, Seq
 
     tensor = pyttb.tensor(dense, copy=False)
     result = pyttb.hosvd(tensor, tol=0, verbosity=0, sequential=False, ranks=list(ranks))
-    return result.core.data, result.factor_matrices
+    return result.core.double(), result.factor_matrices
 
 
 def with_tensorly(
