@@ -1,0 +1,1 @@
+"""Feedback on the host: reading, splitting, filtering and data sets."""

@@ -1,0 +1,33 @@
+"""Explicit filters. Nothing else in the library drops a user or an item."""
+
+import logging
+
+import numpy as np
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+def k_core(feedback: Feedback, k: int = 5, *, item_k: int | None = None) -> Feedback:
+    """The largest part in which each user has `k` items, and each item `item_k` (or `k`) users."""
+    item_k = k if item_k is None else item_k
+    core = feedback
+    # Dropping a comparison can unsee its other item, so peeling repeats until rows stop going.
+    while not (alive := _peel(*core.seen.nonzero(), k, item_k)).all():
+        core = core.select_pairs(alive)
+    if not len(core):
+        raise InputError(f"No user keeps {k} items that each keep {item_k} users. Lower k.")
+    _log.info("The core keeps %r of %r.", core, feedback)
+    return core
+
+
+def _peel(users: np.ndarray, items: np.ndarray, user_k: int, item_k: int) -> np.ndarray:
+    alive, left = np.zeros(len(users), bool), np.arange(len(users))
+    while True:
+        keep = (np.bincount(users)[users] >= user_k) & (np.bincount(items)[items] >= item_k)
+        if keep.all():
+            alive[left] = True
+            return alive
+        users, items, left = users[keep], items[keep], left[keep]

@@ -1,0 +1,87 @@
+"""The kinds of feedback, their columns, and the header spellings that name them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from jaxrec.errors import InputError
+
+
+class Schema(NamedTuple):
+    """The columns of a table. A file without a header holds them in this order."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+# A kind has one schema for each form that it may take.
+KINDS = {
+    "ratings": (Schema(("user", "item"), ("rating", "timestamp")),),
+    "comparisons": (
+        Schema(("user", "winner", "loser"), ("timestamp",)),
+        Schema(("user", "item_a", "item_b", "label"), ("timestamp",)),
+    ),
+    "events": (Schema(("user", "item", "action"), ("timestamp",)),),
+}
+PAIRS = (Schema(("user", "item")),)
+ITEMS = (Schema(("item",)),)
+
+ITEM_ROLES = ("item", "item_a", "item_b")
+COUNT_SPELLINGS = ("count", "counts", "plays", "playcount", "clicks", "views", "quantity")
+
+_USER_NOUNS = ("user", "reviewer", "customer", "voter", "visitor", "member")
+_ITEM_NOUNS = ("item", "movie", "product", "business", "book", "song", "track", "artist", "comment")
+_SPELLINGS = {
+    "user": (*(noun + end for noun in _USER_NOUNS for end in ("id", "")), "uid"),
+    "item": (*(noun + end for noun in _ITEM_NOUNS for end in ("id", "")), "iid", "asin", "isbn"),
+    "rating": ("ratings", "overall", "stars", "score", "vote", "bookrating", *COUNT_SPELLINGS),
+    "timestamp": ("time", "date", "datetime", "ts", "createdat", "unixreviewtime"),
+    "winner": ("winnerid", "preferred", "chosen"),
+    "loser": ("loserid", "rejected"),
+    "item_a": ("item1", "itemi"),
+    "item_b": ("item2", "itemj"),
+    "label": ("outcome", "preference"),
+    "action": ("event", "eventtype", "actiontype", "interactiontype", "vote"),
+}
+
+
+def spelling(header: object) -> str:
+    """Reduces `User ID`, `userId` and RecBole's `user_id:token` to `userid`."""
+    return re.sub(r":(token|float)$|[\W_]", "", str(header).strip().lower())
+
+
+def match_columns(
+    header: Sequence[object], schemas: Sequence[Schema], columns: Mapping[str, str]
+) -> dict[str, int] | None:
+    """Finds each role's position in a header, or None if it fits none of the schemas."""
+    names = [spelling(name) for name in header]
+    for schema in schemas:
+        found = {role: _positions(role, names, columns) for role in schema.roles}
+        if not all(found[role] for role in schema.roles if role in (*schema.required, *columns)):
+            continue
+        for role, positions in found.items():
+            # `date` and `time` side by side must not fail a run that needs neither.
+            if len(positions) > 1 and role != "timestamp":
+                rivals = " or ".join(repr(header[position]) for position in positions)
+                raise InputError(
+                    f"the {role} column could be {rivals}. Choose one with --columns={role}=NAME."
+                )
+        return {role: positions[0] for role, positions in found.items() if len(positions) == 1}
+    return None
+
+
+def _positions(role: str, names: list[str], columns: Mapping[str, str]) -> list[int]:
+    """The columns that could hold a role, from the first tier of spellings that has any."""
+    if role in columns:
+        return [n for n, name in enumerate(names) if name == spelling(columns[role])]
+    taken = {spelling(name) for name in columns.values()}
+    known = _SPELLINGS.get(role, ())
+    ids = [name for name in known if name.endswith("id")]
+    for tier in ([spelling(role) + "id"], [spelling(role)], ids, known):
+        if found := [n for n, name in enumerate(names) if name in tier and name not in taken]:
+            return found
+    return []

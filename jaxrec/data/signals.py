@@ -1,0 +1,50 @@
+"""All that is known of each (user, item), whatever kinds of feedback it came from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from jaxrec.data.feedback import Feedback
+
+
+class Signals(NamedTuple):
+    """One entry for each seen pair, in the order of `Feedback.seen`: by user, then by item.
+
+    Attributes:
+        users, items: the pair.
+        grades: from 0 (worst) to 1 (best); NaN if the pair has no absolute feedback.
+        signs: 1 for relevant, -1 for irrelevant, 0 for neither.
+    """
+
+    users: np.ndarray
+    items: np.ndarray
+    grades: np.ndarray
+    signs: np.ndarray
+
+    def matrix(self, where: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+        """Users x items, true at the chosen entries."""
+        return sparse.csr_array((where[where], (self.users[where], self.items[where])), shape=shape)
+
+
+def read_signals(feedback: Feedback) -> Signals:
+    """Grades and signs every seen pair. Where a pair has both, its rating overrules its events."""
+    feedback = feedback.settled()
+    seen, rubric = feedback.seen, feedback.rubric
+    users = np.repeat(np.arange(seen.shape[0], dtype=np.int32), np.diff(seen.indptr))
+    grades, signs = np.full(seen.nnz, np.nan, np.float32), np.zeros(seen.nnz, np.int8)
+
+    events, ratings = (feedback.tables.get(kind) for kind in ("events", "ratings"))
+    if events is not None and len(events):
+        entries, event_signs = feedback.locate(events), rubric.judge_actions(events.action)
+        signed = np.flatnonzero(event_signs)
+        if "timestamp" in events:
+            signed = signed[np.argsort(events.timestamp.to_numpy()[signed], kind="stable")]
+        signs[entries[signed]] = event_signs[signed]  # Of repeated indices, the last is kept.
+        grades[entries] = (signs[entries] + 1) / 2
+    if ratings is not None and len(ratings):
+        entries = feedback.locate(ratings)
+        has_values = "rating" in ratings
+        judged = rubric.judge_ratings(ratings.rating.to_numpy()) if has_values else (1, 1)
+        grades[entries], signs[entries] = judged
+    return Signals(users, seen.indices.astype(np.int32), grades, signs)

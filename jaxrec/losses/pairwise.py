@@ -1,0 +1,42 @@
+"""The loss for comparisons."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxrec.ops.masking import ReduceFn, masked, reduce
+
+
+def pairwise_log_loss(
+    scores_i: ArrayLike,
+    scores_j: ArrayLike,
+    labels: ArrayLike = 1.0,
+    *,
+    where: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    reduce_fn: ReduceFn = jnp.mean,
+) -> jax.Array:
+    """Cross-entropy of "i beats j": the loss of CPR, and of BPR when j is an unseen item.
+
+        -r log sigmoid(s_i - s_j) - (1 - r) log sigmoid(s_j - s_i)
+
+    >>> loss = pairwise_log_loss(jnp.array([2.0, 0.0]), jnp.array([0.0, 0.0]))
+    >>> print(f"{loss:.4f}")
+    0.4100
+
+    Args:
+        scores_i: `[...]`, the first item's score in each pair. All arrays broadcast.
+        scores_j: `[...]`, the second item's.
+        labels: `[...]`, r: 1 if i wins, 0 if j wins, 0.5 for a tie.
+        where: `[...]`, false for pairs to leave out.
+        weights: `[...]`, a factor for each pair's loss.
+        reduce_fn: such as `jnp.mean` or `jnp.sum`; None gives a value for each pair.
+    """
+    scores_i, scores_j, labels = jnp.broadcast_arrays(
+        *(masked(values, where) for values in (scores_i, scores_j, labels))
+    )
+    # Seen from the likelier winner, no large terms cancel.
+    i_wins = labels >= 0.5
+    margins = jnp.where(i_wins, scores_i - scores_j, scores_j - scores_i)
+    upsets = jnp.where(i_wins, 1 - labels, labels)
+    return reduce(jax.nn.softplus(-margins) + upsets * margins, where, weights, reduce_fn)
