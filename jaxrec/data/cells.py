@@ -16,7 +16,7 @@ _NUMERIC_DATE = r"^(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}"
 def as_id(value: object) -> str:
     """Ids are text: 7 and 7.0 both name "7"."""
     if isinstance(value, float | np.floating) and value.is_integer():
-        if abs(value) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
+        if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(f"The id {value} has lost digits as a float. Read ids as text.")
         return str(int(value))
     return str(value)

@@ -15,7 +15,7 @@ def k_core(feedback: Feedback, k: int = 5, *, item_k: int | None = None) -> Feed
     item_k = k if item_k is None else item_k
     core = feedback
     # Dropping a comparison can unsee its other item, so peeling repeats until rows stop going.
-    while not (alive := _peel(*core.seen.nonzero(), k, item_k)).all():
+    while not (alive := _peel(core, k, item_k)).all():
         core = core.select_pairs(alive)
     if not len(core):
         raise InputError(f"No user keeps {k} items that each keep {item_k} users. Lower k.")
@@ -23,7 +23,8 @@ def k_core(feedback: Feedback, k: int = 5, *, item_k: int | None = None) -> Feed
     return core
 
 
-def _peel(users: np.ndarray, items: np.ndarray, user_k: int, item_k: int) -> np.ndarray:
+def _peel(feedback: Feedback, user_k: int, item_k: int) -> np.ndarray:
+    users, items = feedback.seen.nonzero()
     alive, left = np.zeros(len(users), bool), np.arange(len(users))
     while True:
         keep = (np.bincount(users)[users] >= user_k) & (np.bincount(items)[items] >= item_k)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from jaxrec.data.feedback import Feedback, item_roles, pair_keys
 from jaxrec.data.headers import Layout
 from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, spelling
 from jaxrec.data.rubric import Rubric
-from jaxrec.data.tables import Source, Table, read_table
+from jaxrec.data.tables import Source, Table, has_header, read_table
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def read_feedback(
     events: Source | None = None,
     positive: Any = None,
     negative: Any = None,
-    scale: Sequence[float] | None = None,
+    scale: tuple[float, float] | None = None,
     relevant_from: float | None = None,
     columns: Mapping[str, Any] | None = None,
     header: bool | None = None,
@@ -59,8 +59,8 @@ def read_feedback(
     if not sources:
         raise InputError(f"Give some feedback: {', '.join('--' + kind for kind in KINDS)}.")
     rubric = Rubric(
-        scale=None if scale is None else tuple(map(float, scale)),  # type: ignore[arg-type]
-        relevant_from=None if relevant_from is None else float(relevant_from),
+        scale=scale,
+        relevant_from=relevant_from,
         positive=None if positive is None else tuple(cells.as_ids(positive)),
         negative=None if negative is None else tuple(cells.as_ids(negative)),
     )
@@ -77,6 +77,15 @@ def read_feedback(
         if kind == "ratings":
             rubric = _note_rating_column(table, rubric)
     return _keep_latest(_number_ids(frames, rubric, undated))
+
+
+def read_any_kind(source: Source, **options: Any) -> Feedback:
+    """Reads one table as whichever kind its header names, and as ratings if it names no other."""
+    layout = {name: options[name] for name in ("columns", "header", "encoding") if name in options}
+    kinds = (
+        k for k in KINDS if k != "ratings" and has_header(source, KINDS[k], _layout(k, **layout))
+    )
+    return read_feedback(**{next(kinds, "ratings"): source}, **options)
 
 
 def read_pairs(source: Source | Iterable[tuple[Any, Any]], **layout: Any) -> pd.DataFrame:

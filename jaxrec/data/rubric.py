@@ -31,10 +31,20 @@ class Rubric:
     negative: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        if self.scale and not (len(self.scale) == 2 and -math.inf < self.scale[0] < self.scale[1]):
-            raise InputError(f"--scale takes the lowest and highest rating, not {self.scale}.")
-        if self.relevant_from is not None and not math.isfinite(self.relevant_from):
-            raise InputError(f"--relevant_from must be finite, not {self.relevant_from}.")
+        try:
+            if self.scale is not None:
+                low, high = map(float, self.scale)
+                if not -math.inf < low < high < math.inf:
+                    raise ValueError
+                object.__setattr__(self, "scale", (low, high))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"--scale is the lowest and highest rating, not {self.scale}."
+            ) from None
+        if self.relevant_from is not None:
+            if not math.isfinite(self.relevant_from):
+                raise InputError(f"--relevant_from must be finite, not {self.relevant_from}.")
+            object.__setattr__(self, "relevant_from", float(self.relevant_from))
         if both := set(self.positive or ()) & set(self.negative or ()):
             raise InputError(f"The action {min(both)!r} is in both --positive and --negative.")
 

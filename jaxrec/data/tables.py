@@ -1,12 +1,13 @@
 """From a file or a data frame to a table whose columns are named by their roles."""
 
 import csv
+import dataclasses
 import glob
 import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import duckdb
 import pandas as pd
@@ -15,7 +16,7 @@ from jaxrec.data.headers import HEAD_LINES, Head, Layout, find_head, named_head,
 from jaxrec.data.kinds import Schema
 from jaxrec.errors import InputError
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 class Table(NamedTuple):
@@ -62,6 +63,15 @@ def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: 
     headers = {role: str(head.names[n]) for role, n in head.positions.items()}
     unused = [str(column) for column in head.names if str(column) not in headers.values()]
     return Table(cells, headers, unused, name, from_file)
+
+
+def has_header(source: Source, schemas: Sequence[Schema], layout: Layout) -> bool:
+    """Whether the table names the columns of one of these schemas."""
+    try:
+        read_table(source, schemas, dataclasses.replace(layout, header=True), "")
+    except InputError:
+        return False
+    return layout.header is not False
 
 
 def _read_file(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[Head, pd.DataFrame]:
@@ -156,9 +166,8 @@ def _fetch(database: duckdb.DuckDBPyConnection) -> pd.DataFrame:
             kind = "DOUBLE"
         elif kind == "VARCHAR" and role != "text":
             kind = f"{role}_values"
-            database.execute(
-                f"CREATE TYPE {kind} AS ENUM (SELECT DISTINCT {role} FROM cells WHERE {role} NOTNULL)"
-            )
+            values = f"SELECT DISTINCT {role} FROM cells WHERE {role} IS NOT NULL"
+            database.execute(f"CREATE TYPE {kind} AS ENUM ({values})")
         selected.append(f"{role}::{kind} AS {role}")
     return database.execute(f"SELECT {', '.join(selected)} FROM cells").df()
 

@@ -166,15 +166,18 @@ def _lists(
     rivals: ArrayLike,
     rivals_where: ArrayLike | None,
     sign: int = 1,
-) -> list[_List]:
+) -> tuple[_List, _List]:
     """Two (scores, mask) pairs over the same users. Negated scores turn H into G."""
     values = [sign * masked(scores, where), sign * masked(rivals, rivals_where)]
     if min(v.ndim for v in values) == 0:
         raise ValueError("A push loss takes lists: the last axis holds one user's scores.")
     users = jnp.broadcast_shapes(*(v.shape[:-1] for v in values))
     values = [jnp.broadcast_to(v, (*users, v.shape[-1])) for v in values]
-    masks = [jnp.asarray(True if mask is None else mask, bool) for mask in (where, rivals_where)]
-    return [(v, jnp.broadcast_to(mask, v.shape)) for v, mask in zip(values, masks, strict=True)]
+    masks = [
+        jnp.broadcast_to(jnp.asarray(True if mask is None else mask, bool), v.shape)
+        for v, mask in zip(values, (where, rivals_where), strict=True)
+    ]
+    return (values[0], masks[0]), (values[1], masks[1])
 
 
 def _list_loss(

@@ -40,4 +40,5 @@ class SparseMatrix(NamedTuple):
         return SparseMatrix(self.by_column, self.by_row)
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return BCSR(tuple(self.by_row), shape=self.shape) @ dense
+        values, columns, starts = self.by_row
+        return BCSR((values, columns, starts), shape=self.shape) @ dense

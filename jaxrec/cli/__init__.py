@@ -1,0 +1,1 @@
+"""The command line: flags and printing, with no logic that Python callers lack."""

@@ -1,0 +1,25 @@
+"""`jaxrec demo`: the whole way through, on synthetic feedback."""
+
+import logging
+
+import pandas as pd
+from absl.flags import FlagValues
+
+import jaxrec
+
+_SHOWN = ["ndcg@10", "recall@10", "disliked@10", "rated_ndcg@10", "pair_accuracy"]
+
+
+def demo(flags: FlagValues) -> None:
+    logging.getLogger("jaxrec").setLevel(logging.WARNING)
+    feedback = jaxrec.read_feedback(**jaxrec.synthetic_tables(seed=flags.seed))
+    print(f"Synthetic data, in which every listener and album is made up:\n{feedback}\n")
+    train, test = jaxrec.split(feedback, seed=flags.seed)
+    configs = [jaxrec.Popularity(), jaxrec.JPR()]
+    models = {config.name: jaxrec.fit(config, train, seed=flags.seed) for config in configs}
+
+    for user in train.users[[0, -1]]:
+        lists = {name: model.recommend(user, k=5).item for name, model in models.items()}
+        print(f"Top 5 for {user}\n{pd.DataFrame(lists).to_string(index=False)}\n")
+    figures = pd.DataFrame({name: jaxrec.evaluate(model, test) for name, model in models.items()})
+    print(f"On the held-out fifth of the feedback\n{figures.T[_SHOWN].round(3).to_string()}")

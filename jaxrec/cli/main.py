@@ -1,0 +1,147 @@
+"""The `jaxrec` command: finds the subcommand, parses its flags and reports mistakes."""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from absl import flags
+
+from jaxrec.cli import options
+from jaxrec.cli.options import Flag, flag
+from jaxrec.errors import InputError, JaxrecError
+
+
+class Command(NamedTuple):
+    """`function` is named as text, so that `--help` need not import it."""
+
+    summary: str
+    function: str
+    flags: Sequence[Flag]
+
+
+COMMANDS = {
+    "demo": Command(
+        "Train on synthetic feedback, and print lists and metrics.", "demo.demo", [options.SEED]
+    ),
+    "train": Command(
+        "Train a model on feedback, and save it.",
+        "commands.train",
+        [
+            *options.FEEDBACK,
+            *options.METHOD,
+            options.SEED,
+            flag("out", str, "Where to save the model.", required=True),
+            flag("validation_fraction", float, "Share of each user's items to stop early on."),
+            flag("patience", int, "Epochs that may fail to improve on the validation data.", 3),
+        ],
+    ),
+    "recommend": Command(
+        "List the best unseen items for each user.",
+        "commands.recommend",
+        [
+            options.MODEL_FILE,
+            flag("users", list, "The users' ids. By default, all."),
+            flag("history", str, "File of new users' ratings, comparisons or events."),
+            flag("candidates", str, "File with an item column: the items to choose from."),
+            flag("exclude", str, "File of user, item: more pairs to leave out."),
+            flag("include_seen", bool, "Let lists hold items that their users have seen.", False),
+            options.K,
+            options.OUT,
+            *options.READING,
+        ],
+    ),
+    "predict": Command(
+        "Score given pairs of user and item.",
+        "commands.predict",
+        [
+            options.MODEL_FILE,
+            flag("pairs", str, "File of user, item.", required=True),
+            options.OUT,
+            *options.LAYOUT,
+        ],
+    ),
+    "evaluate": Command(
+        "Measure a model on held-out feedback.",
+        "commands.evaluate",
+        [
+            options.MODEL_FILE,
+            *options.FEEDBACK,
+            flag("exclude", str, "File of user, item: more pairs to hide, such as validation's."),
+            flag("json", bool, "Print one JSON object in place of CSV.", False),
+            options.K,
+            options.OUT,
+        ],
+    ),
+    "split": Command(
+        "Divide feedback into files for training and testing.",
+        "commands.split",
+        [
+            *options.FEEDBACK,
+            flag("out", str, "Folder for train-KIND.parquet and test-KIND.parquet.", required=True),
+            flag("by", str, "random, user, last or time.", "random"),
+            flag("test_fraction", float, "Share of the pairs to hold out.", 0.2),
+            flag("k_core", int, "First keep only users and items with this many of each other."),
+            options.SEED,
+        ],
+    ),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit status."""
+    log, handler = logging.getLogger("jaxrec"), logging.StreamHandler()
+    before = log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except (JaxrecError, flags.Error) as error:
+        print(f"jaxrec: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(before[0])
+        log.propagate = before[1]
+    return 0
+
+
+def define_flags(command: Command) -> flags.FlagValues:
+    """A set of its own, so that libraries' global flags neither clash with it nor show in it."""
+    values = flags.FlagValues()
+    for define in command.flags:
+        define(values)
+    return values
+
+
+def _run(arguments: list[str]) -> None:
+    name, *rest = arguments or ["--help"]
+    if name in ("--help", "-h", "help"):
+        lines = (f"  {name:<10} {command.summary}" for name, command in COMMANDS.items())
+        print("Usage: jaxrec COMMAND [--flag=value ...]\n", *lines, sep="\n")
+        print("\n`jaxrec COMMAND --help` lists a command's flags.")
+        return
+    if name == "--version":
+        print(importlib.import_module("importlib.metadata").version("jaxrec"))
+        return
+    if name not in COMMANDS:
+        raise InputError(f"{name!r} is not a command. Choose from {', '.join(COMMANDS)}.")
+    command = COMMANDS[name]
+    values = define_flags(command)
+    if {"--help", "-h"} & set(rest):
+        print(f"jaxrec {name}: {command.summary}\n")
+        print(values.get_help().partition(":\n")[2])
+        return
+    if stray := values([name, *rest])[1:]:
+        raise InputError(f"Unexpected argument {stray[0]!r}. Write flags as --name=value.")
+    module, function = command.function.split(".")
+    getattr(importlib.import_module(f"jaxrec.cli.{module}"), function)(values)

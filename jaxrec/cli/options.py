@@ -1,0 +1,117 @@
+"""The flags, in groups that commands share. Nothing here is slow to import."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from absl import flags
+
+from jaxrec.errors import InputError
+from jaxrec.methods.config import Config
+from jaxrec.methods.registry import METHODS
+
+Flag = Callable[[flags.FlagValues], Any]
+
+FEEDBACK_KINDS = {
+    "ratings": "File of user, item, [rating], [timestamp]; or ml-100k, ml-1m, ml-10m or ml-32m.",
+    "comparisons": "File of user, winner, loser; or of user, item_a, item_b, label.",
+    "events": "File of user, item, action, [timestamp].",
+}
+_DEFINERS: dict[Any, Callable[..., Any]] = {
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    bool: flags.DEFINE_bool,
+    str: flags.DEFINE_string,
+    list: flags.DEFINE_list,
+}
+
+
+def flag(name: str, kind: Any, help: str, default: Any = None, **options: Any) -> Flag:
+    return lambda values: _DEFINERS[kind](name, default, help, flag_values=values, **options)
+
+
+def _settings() -> dict[str, dict[str, dataclasses.Field]]:
+    """For each setting, its field in every method that has it."""
+    settings: dict[str, dict[str, dataclasses.Field]] = {}
+    for method, config in METHODS.items():
+        for field in dataclasses.fields(config):
+            settings.setdefault(field.name, {})[method] = field
+    return settings
+
+
+def _setting_flag(name: str, fields: dict[str, dataclasses.Field]) -> Flag:
+    meanings: dict[str, dict[Any, list[str]]] = {}
+    for method, field in fields.items():
+        choices = field.metadata["choices"]
+        meaning = (f"<{'|'.join(choices)}>: " if choices else "") + field.metadata["help"]
+        meanings.setdefault(meaning, {}).setdefault(field.default, []).append(method)
+    sentences = []
+    for meaning, defaults in meanings.items():
+        each = (f"{value} for {', '.join(methods)}" for value, methods in defaults.items())
+        sentences.append(f"{meaning} ({'; '.join(each)})")
+    (kind,) = {field.type for field in fields.values()}
+    return flag(name, kind, " ".join(sentences))
+
+
+LAYOUT = [
+    flag("columns", list, "Headers to read as our columns: user=shopper,ratings.rating=mark."),
+    flag("header", bool, "Give --header=false if a file's first line is data."),
+    flag("encoding", str, "Of text files: utf-8, utf-16 or latin-1.", "utf-8"),
+]
+READING = [
+    flag("positive", list, "The actions that mark an item as relevant."),
+    flag("negative", list, "The actions that mark an item as irrelevant."),
+    flag("scale", list, "The lowest and highest rating, as in 1,5. By default, training's."),
+    flag("relevant_from", float, "The lowest relevant rating. By default, the top quarter's."),
+    flag("day_first", bool, "Whether 01/02/2024 is in February, if the file leaves that open."),
+    *LAYOUT,
+]
+FEEDBACK = [*(flag(kind, str, help) for kind, help in FEEDBACK_KINDS.items()), *READING]
+METHOD = [
+    flag("model", str, f"The method: {', '.join(METHODS)}.", "jpr"),
+    flag("preset", str, "default (what works best) or paper (what was published).", "default"),
+    *(_setting_flag(name, fields) for name, fields in _settings().items()),
+]
+SEED = flag("seed", int, "Seed of every random draw.", 0)
+K = flag("k", int, "Length of a list.", 10)
+MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
+OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")
+
+
+def config_of(values: flags.FlagValues) -> Config:
+    """The preset, with just the settings that were given laid over it."""
+    if values.model not in METHODS:
+        raise InputError(f"--model must be one of {', '.join(METHODS)}; got {values.model!r}.")
+    if values.preset not in ("default", "paper"):
+        raise InputError(f"--preset must be default or paper; got {values.preset!r}.")
+    given = {}
+    for name, fields in _settings().items():
+        if values[name].value is None:
+            continue
+        if values.model not in fields:
+            raise InputError(f"{values.model} has no --{name}; it is for {', '.join(fields)}.")
+        given[name] = values[name].value
+    method = METHODS[values.model]
+    return method.paper(**given) if values.preset == "paper" else method(**given)
+
+
+def layout_of(values: flags.FlagValues) -> dict[str, Any]:
+    columns = _columns(values.columns or ())
+    return {"columns": columns, "header": values.header, "encoding": values.encoding}
+
+
+def reading_of(values: flags.FlagValues) -> dict[str, Any]:
+    """The options of `read_feedback`."""
+    names = "positive", "negative", "scale", "relevant_from", "day_first"
+    return {name: values[name].value for name in names} | layout_of(values)
+
+
+def _columns(entries: Sequence[str]) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for entry in entries:
+        ours, _, theirs = entry.partition("=")
+        if not theirs:
+            raise InputError(f"--columns takes entries such as user=shopper; got {entry!r}.")
+        kind, _, role = ours.rpartition(".")
+        (columns.setdefault(kind, {}) if kind else columns)[role] = theirs
+    return columns

@@ -1,0 +1,69 @@
+"""Synthetic feedback with readable names, for the demo, the examples and the tests."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+_GENRES = ("jazz", "folk", "metal", "opera", "techno", "blues", "reggae", "choral")
+_MOODS = ("quiet", "golden", "restless", "midnight", "winter", "distant", "electric", "wild")
+_THINGS = ("river", "letters", "garden", "engines", "harbour", "mirrors", "lanterns", "roads")
+
+
+def synthetic_tables(
+    n_users: int = 600, n_items: int = 400, *, items_per_user: int = 40, seed: int = 0
+) -> dict[str, pd.DataFrame]:
+    """Made-up `ratings` and `comparisons` of made-up albums, to pass to `read_feedback`.
+
+    Each listener favours one genre and shuns another. Listeners pick albums by genre and fame,
+    and judge them by genre and quality, so popularity alone recommends poorly.
+
+    >>> synthetic_tables(2, 16, items_per_user=4)["ratings"].columns.tolist()
+    ['user', 'item', 'rating', 'timestamp']
+    """
+    rng = np.random.default_rng(seed)
+    n_genres = len(_GENRES)
+    genres, favourites = np.arange(n_items) % n_genres, np.arange(n_users) % n_genres
+    shunned = (favourites + rng.integers(1, n_genres, n_users)) % n_genres
+    users = np.array([f"{_GENRES[genre]}-fan-{n}" for n, genre in enumerate(favourites)], object)
+    items = np.array(_titles(n_items), object)
+    fame, quality = rng.normal(0, 0.8, n_items), rng.normal(0, 0.6, n_items)
+
+    size = min(items_per_user, n_items)
+    picks = np.stack(
+        [
+            np.argsort(fame + 2.0 * (genres == favourite) + rng.gumbel(size=n_items))[-size:]
+            for favourite in favourites
+        ]
+    )
+    picks = rng.permuted(picks, axis=1)
+    affinity = 1.0 * (genres[picks] == favourites[:, None]) - (genres[picks] == shunned[:, None])
+    liking = 1.3 * affinity + quality[picks] + rng.normal(0, 0.5, picks.shape)
+
+    ratings = pd.DataFrame(
+        {
+            "user": users.repeat(size),
+            "item": items[picks.ravel()],
+            "rating": np.clip(np.round(3 + liking.ravel()), 1, 5),
+            "timestamp": 1_700_000_000 + rng.permutation(picks.size),
+        }
+    )
+    # Each album is compared with the one heard next.
+    first_wins = liking[:, :-1] > liking[:, 1:]
+    comparisons = pd.DataFrame(
+        {
+            "user": users.repeat(size - 1),
+            "winner": items[np.where(first_wins, picks[:, :-1], picks[:, 1:]).ravel()],
+            "loser": items[np.where(first_wins, picks[:, 1:], picks[:, :-1]).ravel()],
+        }
+    )
+    return {"ratings": ratings, "comparisons": comparisons}
+
+
+def _titles(n_items: int) -> list[str]:
+    titles = (
+        f"{mood.title()} {thing.title()}{f' {volume}' if volume > 1 else ''} ({genre})"
+        for volume in itertools.count(1)
+        for mood, thing, genre in itertools.product(_MOODS, _THINGS, _GENRES)
+    )
+    return list(itertools.islice(titles, n_items))

@@ -1,0 +1,223 @@
+"""The terms of the objective: the examples of each, and how they become a batch with a loss.
+
+Reading and writing rows of factors costs more than any loss does. So an example holds several
+items of one user, and makes every pair of them that it can. Examples are built once on the host;
+the items are drawn afresh on the device in every epoch, from `draws` random numbers each.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+
+from jaxrec.data.signals import Signals
+from jaxrec.losses import pairwise_log_loss, sampled_push_loss
+from jaxrec.ops.sampling import PairFilter, below
+
+# The items on one side of an example.
+WIDTH = 4
+_DRAWS = 2 * WIDTH
+
+
+class Batch(NamedTuple):
+    """Users `[n]`, items `[k, n]`, and the loss `[n]` as a function of their scores `[k, n]`."""
+
+    users: jax.Array
+    items: jax.Array
+    loss: Callable[[jax.Array], jax.Array]
+
+
+class Visits(NamedTuple):
+    """How often in an epoch a term is expected to touch each of some (user, item) pairs."""
+
+    users: np.ndarray
+    items: np.ndarray
+    counts: Any
+
+
+class Histories(NamedTuple):
+    """Each user's graded items in a row: the irrelevant ones, the neutral, then the relevant."""
+
+    items: Any
+    grades: Any
+    starts: Any
+    sizes: Any
+    n_irrelevant: Any
+    n_relevant: Any
+
+    @classmethod
+    def build(cls, signals: Signals, n_users: int) -> "Histories":
+        graded = np.flatnonzero(~np.isnan(signals.grades))
+        users, signs = signals.users[graded], signals.signs[graded]
+        order = graded[np.argsort(users.astype(np.int64) * 3 + signs, kind="stable")]
+        sizes, n_irrelevant, n_relevant = (
+            np.bincount(of, minlength=n_users).astype(np.int32)
+            for of in (users, users[signs < 0], users[signs > 0])
+        )
+        starts = np.cumsum(sizes, dtype=np.int32) - sizes
+        items, grades = signals.items[order], signals.grades[order]
+        return cls(items, grades, starts, sizes, n_irrelevant, n_relevant)
+
+
+class Comparisons(NamedTuple):
+    """Pairs that users gave."""
+
+    users: Any
+    items_a: Any
+    items_b: Any
+    labels: Any
+
+    @property
+    def draws(self) -> int:
+        return 0
+
+    @classmethod
+    def build(cls, table: pd.DataFrame) -> tuple["Comparisons", Visits]:
+        table = table.sort_values(["user", "item_a", "item_b", "label"])
+        users, a, b = (table[role].to_numpy() for role in ("user", "item_a", "item_b"))
+        term = cls(users, a, b, table.label.to_numpy(np.float32))
+        return term, Visits(np.tile(users, 2), np.concatenate([a, b]), 1)
+
+    def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
+        def loss(scores: jax.Array) -> jax.Array:
+            a, b = scores
+            return config.pair_weight * pairwise_log_loss(a, b, self.labels, reduce_fn=None)
+
+        return Batch(self.users, jnp.stack([self.items_a, self.items_b]), loss)
+
+
+class RatingPairs(NamedTuple):
+    """Pairs of a user's graded items. Each weighs as much as its grades differ.
+
+    The expected total for a user with n items is 2 / n times the weighted sum over ordered pairs.
+    """
+
+    users: Any
+    shares: Any
+
+    @property
+    def draws(self) -> int:
+        return _DRAWS
+
+    @classmethod
+    def build(cls, histories: Histories) -> tuple["RatingPairs", Visits]:
+        sizes, grades = histories.sizes, histories.grades
+        users = np.repeat(np.arange(len(sizes)), sizes)
+        varied = np.bincount(users, grades != grades[histories.starts[users]], len(sizes)) > 0
+        examples = varied * -(-sizes // _DRAWS)
+        visits = Visits(users, histories.items, (examples * _DRAWS)[users] / sizes[users])
+        return cls(*_spread(examples)), visits
+
+    def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
+        sizes = pool.sizes[self.users]
+        drawn = pool.starts[self.users][None] + below(bits, sizes[None])
+        gaps = jnp.subtract(*_all_pairs(pool.grades[drawn]))
+        weights = config.pair_weight * 2 * sizes * self.shares
+
+        def loss(scores: jax.Array) -> jax.Array:
+            pairs = _all_pairs(scores)
+            losses = pairwise_log_loss(*pairs, gaps > 0, weights=jnp.abs(gaps), reduce_fn=None)
+            return weights * losses.mean((0, 1))
+
+        return Batch(self.users, pool.items[drawn], loss)
+
+
+class Push(NamedTuple):
+    """Draws from a user's relevant items, against two independent draws from the irrelevant."""
+
+    users: Any
+    shares: Any
+
+    @property
+    def draws(self) -> int:
+        return _DRAWS
+
+    @classmethod
+    def build(cls, signals: Signals, histories: Histories) -> tuple["Push", Visits]:
+        good, bad = histories.n_relevant, histories.n_irrelevant
+        examples = (good > 0) * (bad > 0) * -(-(good + bad) // _DRAWS)
+        users, items, signs = (
+            column[signals.signs != 0] for column in (signals.users, signals.items, signals.signs)
+        )
+        counts = WIDTH * examples[users] / np.where(signs > 0, good[users], bad[users])
+        return cls(*_spread(examples)), Visits(users, items, counts)
+
+    def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
+        good, bad = pool.n_relevant[self.users], pool.n_irrelevant[self.users]
+        starts = pool.starts[self.users]
+        relevant = (starts + pool.sizes[self.users] - good)[None] + below(bits[:WIDTH], good[None])
+        irrelevant = starts[None] + below(bits[WIDTH:], bad[None])
+        weights = config.push_weight * self.shares
+        if config.push_height == "mean":
+            weights /= bad
+
+        def loss(scores: jax.Array) -> jax.Array:
+            draws = jnp.split(scores.T, [WIDTH, WIDTH + WIDTH // 2], axis=1)
+            return sampled_push_loss(
+                *draws, n_relevant=good, n_irrelevant=bad, weights=weights, reduce_fn=None
+            )
+
+        return Batch(self.users, pool.items[jnp.concatenate([relevant, irrelevant])], loss)
+
+
+class Catalogue(NamedTuple):
+    """What it takes to draw an item that a user has not liked."""
+
+    liked: PairFilter
+    size: Any
+
+
+class Unseen(NamedTuple):
+    """BPR: every relevant item once, in groups that each face one item from the catalogue.
+
+    A draw that the user likes too counts for nothing.
+    """
+
+    users: Any
+    items: Any
+    sizes: Any
+
+    @property
+    def draws(self) -> int:
+        return 1
+
+    @classmethod
+    def build(cls, users: np.ndarray, items: np.ndarray) -> tuple["Unseen", Visits]:
+        """Takes the relevant pairs, sorted by user."""
+        shuffled = items[np.argsort(users + np.random.default_rng(0).random(len(users)))]
+        ends = np.cumsum(np.bincount(users))[users]
+        firsts = np.flatnonzero(
+            (np.arange(len(users)) - np.searchsorted(users, users)) % WIDTH == 0
+        )
+        sizes = np.minimum(ends[firsts] - firsts, WIDTH).astype(np.int32)
+        groups = shuffled[firsts[:, None] + np.arange(WIDTH) % sizes[:, None]]
+        return cls(users[firsts], groups, sizes), Visits(users, items, 1)
+
+    def batch(self, config: Any, pool: Catalogue, bits: jax.Array) -> Batch:
+        rivals = below(bits, pool.size)
+        fair = ~pool.liked.holds(self.users[None], rivals)
+        fair &= jnp.arange(WIDTH)[:, None] < self.sizes[None]
+
+        def loss(scores: jax.Array) -> jax.Array:
+            losses = pairwise_log_loss(scores[:-1], scores[-1:], where=fair, reduce_fn=None)
+            return functools.reduce(jnp.add, losses)
+
+        return Batch(self.users, jnp.concatenate([self.items.T, rivals]), loss)
+
+
+Term = Comparisons | RatingPairs | Push | Unseen
+
+
+def _spread(examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each user as often as that user has examples, and the share of the user's loss in each."""
+    users = np.repeat(np.arange(len(examples), dtype=np.int32), examples)
+    return users, (1 / examples[users]).astype(np.float32)
+
+
+def _all_pairs(values: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The first half of `[2 * WIDTH, n]` and the second, shaped to meet as `[WIDTH, WIDTH, n]`."""
+    return values[:WIDTH, None], values[None, WIDTH:]

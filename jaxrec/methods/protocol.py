@@ -1,0 +1,58 @@
+"""What a method's module provides, and how its config enters jitted code."""
+
+import dataclasses
+import importlib
+from typing import Any, Protocol, cast
+
+import jax
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.methods.config import Config
+from jaxrec.ops.scorers import Scorer
+
+Extras = dict[str, Any]
+
+
+class Method(Protocol):
+    """A module of pure functions. Only methods whose config has `epochs` need `step`."""
+
+    def prepare(self, config: Any, feedback: Feedback) -> Any:
+        """Turns feedback into the arrays that training reads."""
+
+    def init(self, config: Any, data: Any, key: jax.Array, optimizer: Any = None) -> Any:
+        """The state before the first epoch. A method without epochs does all its work here."""
+
+    def step(
+        self, config: Any, state: Any, data: Any, key: jax.Array, optimizer: Any = None
+    ) -> tuple[Any, dict[str, jax.Array]]:
+        """One epoch: the next state, and the `loss` with its parts."""
+
+    def finish(self, config: Any, state: Any, data: Any) -> tuple[Scorer, Extras]:
+        """The scorer, and whatever else a saved model needs, such as arrays for `fold_in`."""
+
+    def fold_in(self, config: Any, scorer: Any, extras: Extras, history: Feedback) -> Scorer:
+        """A scorer for the users of `history`, whose items are the model's."""
+
+
+def method_of(config: Config) -> Method:
+    return cast(Method, importlib.import_module(config.implementation))
+
+
+def register_configs(*classes: type[Config]) -> None:
+    """Makes configs pytrees whose leaves are their floats and `epochs`, which no step reads."""
+    for cls in classes:
+        fields = dataclasses.fields(cls)
+        traced = [field.name for field in fields if field.type is float or field.name == "epochs"]
+        _register(cls, traced, [field.name for field in fields if field.name not in traced])
+
+
+def _register(cls: type[Config], traced: list[str], static: list[str]) -> None:
+    def flatten(config: Config) -> tuple[list[Any], tuple[Any, ...]]:
+        return [getattr(config, n) for n in traced], tuple(getattr(config, n) for n in static)
+
+    def unflatten(static_values: tuple[Any, ...], leaves: Any) -> Config:
+        config = object.__new__(cls)  # Leaves may be anything here, so the checks are skipped.
+        vars(config).update(zip(traced + static, (*leaves, *static_values), strict=True))
+        return config
+
+    jax.tree_util.register_pytree_node(cls, flatten, unflatten)

@@ -1,0 +1,244 @@
+"""A trained model: ids in, tables out."""
+
+import dataclasses
+import functools
+import logging
+import numbers
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from jaxrec.data.cells import as_ids
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.reading import positions_in, read_any_kind, read_items, read_pairs
+from jaxrec.data.rubric import Rubric
+from jaxrec.errors import InputError
+from jaxrec.methods.baselines.popularity import same_for_all
+from jaxrec.methods.config import Config
+from jaxrec.methods.protocol import Extras, method_of
+from jaxrec.model import storage
+from jaxrec.ops.scorers import Scorer, score_pairs
+from jaxrec.ops.top_k import Shelf, shelve, top_k
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `jaxrec.fit` and `jaxrec.load` return.
+
+    Attributes:
+        config: the method and its settings.
+        users: the users' ids, in the order of the scorer's rows.
+        items: the items' ids, likewise.
+        scorer: the arrays behind the scores, such as `scorer.item_factors`.
+        seen: users x items, true where training saw the pair.
+        popularity: each item's score for a user with no history.
+        rubric: how training read the ratings and actions.
+        extras: other arrays that the method needs.
+        loss_history: a row for each epoch, with the loss, its parts and any validation score.
+    """
+
+    config: Config
+    users: pd.Index
+    items: pd.Index
+    scorer: Scorer
+    seen: sparse.csr_array
+    popularity: np.ndarray
+    rubric: Rubric
+    extras: Extras
+    loss_history: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
+
+    def recommend(
+        self,
+        users: Any = None,
+        k: int = 10,
+        *,
+        history: Any = None,
+        candidates: Any = None,
+        exclude: Any = None,
+        include_seen: bool = False,
+    ) -> pd.DataFrame:
+        """The best `k` items for each user, as a frame of user, rank (from 1), item and score.
+
+        Args:
+            users: an id or a list of ids; by default all users, or all those of `history`.
+            k: the most items in a list. A list is shorter if too few items are left.
+            history: feedback of users whom the model has not seen, or a path or frame of
+                it, or a list of the items that one user, "new", likes. A user with no known
+                item in it gets the popular items.
+            candidates: the items to choose from: ids, or a path or frame with an `item` column.
+            exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, or a
+                path or frame with `user` and `item` columns).
+            include_seen: whether lists may hold items that their user has seen.
+        """
+        check_list_length(k)
+        options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
+        if history is not None:
+            return self._recommend_new(_as_history(history), users, k, options)
+        rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
+        hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
+        allowed = None if candidates is None else self._candidate_positions(candidates)
+        if isinstance(exclude, Feedback | pd.DataFrame | os.PathLike):
+            hidden = hidden + self.pairs_in(exclude)
+        elif exclude is not None:
+            allowed = np.arange(len(self.items)) if allowed is None else allowed
+            allowed = np.setdiff1d(allowed, self.items.get_indexer(as_ids(exclude)))
+        if users is not None:
+            hidden = hidden[rows]
+        if allowed is None:
+            items, scores = top_k(self.shelf, rows, k, hidden)
+        else:
+            items, scores = top_k(shelve(self.scorer, allowed), rows, k, hidden[:, allowed])
+        return _lists("user", self.users, rows, "item", self.items, items, scores)
+
+    def predict(self, pairs: Any) -> pd.DataFrame:
+        """Scores (user, item) pairs, as a frame of user, item and score in the order given.
+
+        `pairs` is a frame, a path or a list of tuples. A pair with an unknown id gets the biases
+        that the model has for it, and the log says how many did.
+        """
+        table = read_pairs(pairs)
+        users, items = positions_in(self.users, table.user), positions_in(self.items, table.item)
+        if unknown := np.count_nonzero((users < 0) | (items < 0)):
+            _log.warning(
+                "%d of %d rows have an unknown user or item, and are scored by biases alone.",
+                unknown, len(table),
+            )  # fmt: skip
+        return table.astype(str).assign(score=score_pairs(self.scorer, users, items))
+
+    def similar_items(self, items: Any, k: int = 10) -> pd.DataFrame:
+        """The `k` items most like each of these, as a frame of item, rank, similar and score."""
+        check_list_length(k)
+        rows = _known(self.items, items, "item", "")
+        shape = len(rows), len(self.items)
+        itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
+        shelf = shelve(self.scorer.similarity(), np.arange(len(self.items)))
+        return _lists(
+            "item", self.items, rows, "similar", self.items, *top_k(shelf, rows, k, itself)
+        )
+
+    def fold_in(self, history: Feedback) -> "Model":
+        """A model of the same items for the users of `history`. This one does not change."""
+        history = history.settled(self.rubric)
+        known = history.reindex(history.users, self.items)
+        if dropped := len(history) - len(known):
+            _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
+        scorer = method_of(self.config).fold_in(self.config, self.scorer, self.extras, known)
+        return dataclasses.replace(self, users=known.users, scorer=scorer, seen=known.seen)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
+        storage.save({f.name: getattr(self, f.name) for f in dataclasses.fields(self)}, path)
+
+    @functools.cached_property
+    def shelf(self) -> Shelf:
+        """The whole catalogue, laid out for `jaxrec.ops.top_k`."""
+        return shelve(self.scorer, np.arange(len(self.items)))
+
+    def pairs_in(self, source: Any) -> sparse.csr_array:
+        """Users x items, true for the known pairs of some feedback, a frame or a file."""
+        if isinstance(source, Feedback):
+            users, items = source.seen.nonzero()
+            users = self.users.get_indexer(source.users)[users]
+            items = self.items.get_indexer(source.items)[items]
+        else:
+            table = read_pairs(source)
+            users, items = (
+                positions_in(self.users, table.user),
+                positions_in(self.items, table.item),
+            )
+        known = (users >= 0) & (items >= 0)
+        return sparse.csr_array((known[known], (users[known], items[known])), self.seen.shape)
+
+    def _recommend_new(
+        self, history: Feedback, users: Any, k: int, options: dict[str, Any]
+    ) -> pd.DataFrame:
+        asked = history.users if users is None else as_ids(users)
+        asked = as_ids("new") if users is None and asked.empty else asked
+        owners = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
+        has_history = asked.isin(history.users[owners])
+        lists = []
+        if has_history.any():
+            lists.append(self.fold_in(history).recommend(asked[has_history], k, **options))
+        if (strangers := asked[~has_history].unique()).size or not lists:
+            _log.info("%d users have no known item, and get the popular ones.", len(strangers))
+            nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
+            scorer = same_for_all(self.popularity, len(strangers))
+            popular = dataclasses.replace(self, users=strangers, scorer=scorer, seen=nothing)
+            lists.append(popular.recommend(None, k, **options))
+        table = pd.concat(lists, ignore_index=True)
+        order = np.argsort(asked.unique().get_indexer(table.user), kind="stable")
+        return table.iloc[order].reset_index(drop=True)
+
+    def _user_positions(self, users: Any) -> np.ndarray:
+        hint = " For a new user, pass their feedback as `history` (--history)."
+        return _known(self.users, users, "user", hint)
+
+    def _candidate_positions(self, candidates: Any) -> np.ndarray:
+        is_table = isinstance(candidates, pd.DataFrame | os.PathLike) or (
+            isinstance(candidates, str) and candidates not in self.items
+        )
+        ids = read_items(candidates) if is_table else as_ids(candidates).unique()
+        positions = self.items.get_indexer(ids)
+        if (unknown := ids[positions < 0]).size:
+            if unknown.size == ids.size:
+                raise InputError(f"The model knows none of the candidates, such as {unknown[0]!r}.")
+            _log.warning(
+                "%d unknown candidates, such as %r, are left out.", unknown.size, unknown[0]
+            )
+        return np.sort(positions[positions >= 0])
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Opens a model that `Model.save` wrote."""
+    return Model(**storage.load(path))
+
+
+def check_list_length(k: int) -> None:
+    if not isinstance(k, numbers.Integral) or k < 1:
+        raise InputError(f"k must be a whole number, 1 or more; got {k!r}.")
+
+
+def _known(catalogue: pd.Index, ids: Any, noun: str, hint: str) -> np.ndarray:
+    ids = as_ids(ids).unique()
+    positions = catalogue.get_indexer(ids)
+    if (positions < 0).any():
+        raise InputError(f"The {noun} {ids[positions.argmin()]!r} was not in training.{hint}")
+    return positions
+
+
+def _as_history(history: Any) -> Feedback:
+    if isinstance(history, Feedback):
+        return history
+    if not isinstance(history, pd.DataFrame | str | os.PathLike):
+        history = pd.DataFrame({"user": "new", "item": as_ids(history)})
+    return read_any_kind(history)
+
+
+def _lists(
+    owner: str,
+    owner_ids: pd.Index,
+    owners: np.ndarray,
+    entry: str,
+    entry_ids: pd.Index,
+    entries: np.ndarray,
+    scores: np.ndarray,
+) -> pd.DataFrame:
+    filled = entries >= 0
+    rows, ranks = np.nonzero(filled)
+    return pd.DataFrame(
+        {
+            owner: owner_ids.take(owners[rows]),
+            "rank": ranks + 1,
+            entry: entry_ids.take(entries[filled]),
+            "score": scores[filled],
+        },
+        copy=False,
+    )

@@ -1,0 +1,138 @@
+"""`fit`: prepare, init, a step for each epoch, finish."""
+
+import dataclasses
+import functools
+import logging
+import numbers
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import pandas as pd
+from tqdm.auto import tqdm
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.rubric import list_actions
+from jaxrec.errors import DivergenceError, InputError
+from jaxrec.evaluation.held_out import evaluate
+from jaxrec.methods.baselines.popularity import popularity
+from jaxrec.methods.config import Config
+from jaxrec.methods.protocol import method_of
+from jaxrec.model.model import Model
+
+_log = logging.getLogger(__name__)
+
+
+def fit(
+    config: Config,
+    train: Feedback,
+    *,
+    seed: int = 0,
+    optimizer: Any = None,
+    validation: Feedback | None = None,
+    patience: int = 3,
+    progress: bool | None = None,
+) -> Model:
+    """Trains a method on feedback.
+
+    Args:
+        config: the method and its settings, such as `jaxrec.JPR(rank=64)`.
+        train: from `jaxrec.read_feedback`.
+        seed: one seed gives the same model, bit for bit, on one machine.
+        optimizer: any optax transformation, in place of the config's optimizer and rate.
+        validation: feedback to evaluate after each epoch. The best epoch's model is returned.
+        patience: with `validation`, how many epochs in a row may fail to improve on the best.
+        progress: whether to show a bar; by default in terminals and notebooks.
+
+    Raises:
+        DivergenceError: if training leaves the finite numbers.
+    """
+    _check(config, train, seed, patience)
+    train, method = train.settled(), method_of(config)
+    data, popular = method.prepare(config, train), popularity(train)
+    history: list[dict[str, float]] = []
+
+    def model_of(state: Any) -> Model:
+        scorer, extras = method.finish(config, state, data)
+        known = train.users, train.items, scorer, train.seen, popular, train.rubric
+        return Model(config, *known, jax.device_get(extras), pd.DataFrame(history))
+
+    state, best, best_epoch = _init(config, data, seed, optimizer), None, 0
+    epochs = range(1, getattr(config, "epochs", 0) + 1)
+    hidden = None if progress is None and epochs else not (progress and epochs)
+    with tqdm(epochs, config.name, unit="epoch", disable=hidden) as bar:
+        for epoch in bar:
+            state, info, finite = _step(config, state, data, seed, epoch, optimizer)
+            if not finite:
+                raise _divergence(config, epoch, optimizer)
+            row = {name: float(value) for name, value in jax.device_get(info).items()}
+            history.append({"epoch": epoch, "loss": row["loss"], **row})
+            bar.set_postfix(loss=row["loss"], refresh=False)
+            if validation is None:
+                continue
+            model = model_of(state)
+            name, merit = _validate(model, validation, history[-1])
+            if best is None or merit > best[0]:
+                best, best_epoch = (merit, model), epoch
+            elif epoch - best_epoch >= patience:
+                _log.info("Stopped after epoch %d: %s was best at %d.", epoch, name, best_epoch)
+                break
+    if best is None:
+        return model_of(state)
+    return dataclasses.replace(best[1], loss_history=pd.DataFrame(history))
+
+
+@functools.partial(jax.jit, static_argnames="optimizer")
+def _init(config: Config, data: Any, seed: int, optimizer: Any) -> Any:
+    return method_of(config).init(config, data, _key(seed, 0), optimizer)
+
+
+@functools.partial(jax.jit, static_argnames="optimizer")
+def _step(
+    config: Config, state: Any, data: Any, seed: int, epoch: int, optimizer: Any
+) -> tuple[Any, dict[str, jax.Array], jax.Array]:
+    state, info = method_of(config).step(config, state, data, _key(seed, epoch), optimizer)
+    floats = [x for x in jax.tree.leaves(state) if jnp.issubdtype(x.dtype, jnp.floating)]
+    # Squares, because scores are products: factors may be finite while their scores are not.
+    return state, info, jnp.isfinite(info["loss"] + sum(jnp.vdot(x, x) for x in floats))
+
+
+def _key(seed: int, epoch: int) -> jax.Array:
+    return jax.random.fold_in(jax.random.key(seed), epoch)
+
+
+def _validate(model: Model, validation: Feedback, row: dict[str, float]) -> tuple[str, float]:
+    """Adds the figure that early stopping follows to the row. Gives its name and its merit."""
+    figures = evaluate(model, validation)
+    name = next(name for name in ("rmse", "ndcg@10", "pair_accuracy") if name in figures)
+    row[f"validation_{name}"] = figures[name]
+    return name, -figures[name] if name == "rmse" else figures[name]
+
+
+def _divergence(config: Config, epoch: int, optimizer: Any) -> DivergenceError:
+    rate = getattr(config, "learning_rate", None)
+    mend = "the optimizer's learning rate" if optimizer else f"learning_rate (now {rate})"
+    return DivergenceError(f"Training diverged in epoch {epoch}. Lower {mend}.")
+
+
+def _check(config: Config, train: Feedback, seed: int, patience: int) -> None:
+    if not isinstance(config, Config) or not isinstance(train, Feedback):
+        raise InputError("Call fit(config, feedback), as in fit(JPR(), read_feedback(ratings=F)).")
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**31:
+        raise InputError(f"seed must be a whole number from 0 to {2**31 - 1}; got {seed!r}.")
+    if patience < 1:
+        raise InputError(f"patience must be 1 or more; got {patience!r}.")
+    if not len(train):
+        raise InputError("The training feedback has no rows.")
+    events, rubric = train.tables.get("events"), train.rubric
+    if events is None or events.empty:
+        return
+    # A misspelt action would pass for a neutral one.
+    absent = set((rubric.positive or ()) + (rubric.negative or ())) - set(events.action.unique())
+    if absent:
+        problem = (
+            f"No event has the action {min(absent)!r}; they hold {list_actions(events.action)}."
+        )
+        if rubric.positive and absent >= set(rubric.positive):
+            raise InputError(f"{problem} Mend --positive.")
+        _log.warning(problem)
