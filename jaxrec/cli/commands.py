@@ -15,7 +15,15 @@ from jaxrec.data.reading import read_any_kind, read_items, read_pairs
 from jaxrec.errors import InputError
 from jaxrec.files import replacing
 
-_INPUT_FLAGS = (*options.FEEDBACK_KINDS, "model_file", "history", "candidates", "exclude", "pairs")
+_INPUT_FLAGS: tuple[str, ...] = (
+    *options.FEEDBACK_KINDS,
+    "model_file",
+    "history",
+    "candidates",
+    "exclude",
+    "pairs",
+)
+_INPUT_FLAGS += ("lexicon",)
 
 
 def train(flags: FlagValues) -> None:
@@ -37,7 +45,9 @@ def recommend(flags: FlagValues) -> None:
     lists = model.recommend(
         flags.users,
         flags.k,
-        history=_read(flags.history, read_any_kind, options.reading_of(flags)),
+        history=_read(
+            flags.history, read_any_kind, options.reading_of(flags) | {"trained_on": model.kinds}
+        ),
         candidates=_read(flags.candidates, read_items, layout),
         exclude=_read(flags.exclude, read_pairs, layout),
         include_seen=flags.include_seen,
@@ -67,6 +77,20 @@ def evaluate(flags: FlagValues) -> None:
             path.write_text(json.dumps(figures) + "\n")
 
 
+def explain(flags: FlagValues) -> None:
+    check_destination(flags.out, _inputs(flags))
+    write_table(jaxrec.load(flags.model_file).explain(flags.user, flags.item), flags.out)
+
+
+def sentiment(flags: FlagValues) -> None:
+    check_destination(flags.out, _inputs(flags))
+    if (flags.reviews is None) == (flags.comments is None):
+        raise InputError("Give either --reviews or --comments.")
+    feedback = _feedback(flags)
+    table = feedback.pair_sentiment if flags.reviews is None else feedback.mentions
+    write_table(feedback.with_ids(table), flags.out)
+
+
 def split(flags: FlagValues) -> None:
     feedback = _feedback(flags)
     if flags.k_core is not None:
@@ -89,8 +113,8 @@ def split(flags: FlagValues) -> None:
 
 
 def _feedback(flags: FlagValues) -> "jaxrec.Feedback":
-    sources: dict[str, Any] = {kind: flags[kind].value for kind in options.FEEDBACK_KINDS}
-    if flags.ratings in DATASETS and not Path(flags.ratings).is_file():
+    sources: dict[str, Any] = {kind: getattr(flags, kind, None) for kind in options.FEEDBACK_KINDS}
+    if sources["ratings"] in DATASETS and not Path(flags.ratings).is_file():
         sources["ratings"] = jaxrec.fetch_dataset(flags.ratings)
     return jaxrec.read_feedback(**sources, **options.reading_of(flags))
 

@@ -44,7 +44,7 @@ COMMANDS = {
         [
             options.MODEL_FILE,
             flag("users", list, "The users' ids. By default, all."),
-            flag("history", str, "File of new users' ratings, comparisons or events."),
+            flag("history", str, "File of new users' feedback, of the kind that its header names."),
             flag("candidates", str, "File with an item column: the items to choose from."),
             flag("exclude", str, "File of user, item: more pairs to leave out."),
             flag("include_seen", bool, "Let lists hold items that their users have seen.", False),
@@ -73,6 +73,26 @@ COMMANDS = {
             flag("json", bool, "Print one JSON object in place of CSV.", False),
             options.K,
             options.OUT,
+        ],
+    ),
+    "explain": Command(
+        "Show the parts of one score.",
+        "commands.explain",
+        [
+            options.MODEL_FILE,
+            flag("user", str, "The user's id.", required=True),
+            flag("item", str, "The item's id.", required=True),
+            options.OUT,
+        ],
+    ),
+    "sentiment": Command(
+        "List the opinions in reviews, or the sentiment of comments.",
+        "commands.sentiment",
+        [
+            *(flag(kind, str, options.FEEDBACK_KINDS[kind]) for kind in ("reviews", "comments")),
+            options.OUT,
+            *options.TEXT,
+            *options.LAYOUT,
         ],
     ),
     "split": Command(

@@ -16,6 +16,11 @@ FEEDBACK_KINDS = {
     "ratings": "File of user, item, [rating], [timestamp]; or ml-100k, ml-1m, ml-10m or ml-32m.",
     "comparisons": "File of user, winner, loser; or of user, item_a, item_b, label.",
     "events": "File of user, item, action, [timestamp].",
+    "reviews": "File of user, item, text, [rating]. Aspects are mined from the text.",
+    "aspects": "File of user, item, aspect, [opinion], polarity; or the output of Sentires.",
+    "comments": "File of user, item, text. The emoji give the sentiment.",
+    "item_attributes": "File of item, attribute, [value]; or of item and a column for each.",
+    "user_attributes": "The same for users.",
 }
 _DEFINERS: dict[Any, Callable[..., Any]] = {
     int: flags.DEFINE_integer,
@@ -58,12 +63,18 @@ LAYOUT = [
     flag("header", bool, "Give --header=false if a file's first line is data."),
     flag("encoding", str, "Of text files: utf-8, utf-16 or latin-1.", "utf-8"),
 ]
+TEXT = [
+    flag("lexicon", str, "File of emoji and their sentiment, in place of the built-in lexicon."),
+    flag("min_alpha", float, "The agreement that the lexicon's raters must exceed.", 0.6),
+    flag("vocabulary", list, "The aspects to keep. By default, they are found from the reviews."),
+]
 READING = [
     flag("positive", list, "The actions that mark an item as relevant."),
     flag("negative", list, "The actions that mark an item as irrelevant."),
     flag("scale", list, "The lowest and highest rating, as in 1,5. By default, training's."),
     flag("relevant_from", float, "The lowest relevant rating. By default, the top quarter's."),
     flag("day_first", bool, "Whether 01/02/2024 is in February, if the file leaves that open."),
+    *TEXT,
     *LAYOUT,
 ]
 FEEDBACK = [*(flag(kind, str, help) for kind, help in FEEDBACK_KINDS.items()), *READING]
@@ -102,8 +113,9 @@ def layout_of(values: flags.FlagValues) -> dict[str, Any]:
 
 def reading_of(values: flags.FlagValues) -> dict[str, Any]:
     """The options of `read_feedback`."""
-    names = "positive", "negative", "scale", "relevant_from", "day_first"
-    return {name: values[name].value for name in names} | layout_of(values)
+    names: tuple[str, ...] = "positive", "negative", "scale", "relevant_from", "day_first"
+    names += "lexicon", "min_alpha", "vocabulary"
+    return {name: values[name].value for name in names if name in values} | layout_of(values)
 
 
 def _columns(entries: Sequence[str]) -> dict[str, Any]:

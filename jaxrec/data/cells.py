@@ -10,6 +10,7 @@ from jaxrec.data.tables import Table
 from jaxrec.errors import InputError
 
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,(\d{1,2}|\d{4,})")
+_POLARITIES = {"positive": 1, "pos": 1, "neutral": 0, "neu": 0, "negative": -1, "neg": -1}
 _NUMERIC_DATE = r"^(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}"
 
 
@@ -33,6 +34,23 @@ def ids(table: Table, role: str) -> pd.Categorical:
     # 7 and "7" may both occur in a column of objects.
     merged, names = pd.factorize(as_ids(values.to_numpy()))
     return pd.Categorical.from_codes(merged[codes], pd.Index(names, dtype=object))
+
+
+def texts(table: Table, role: str) -> pd.Series:
+    """Free text, which may be empty."""
+    column = table.cells[role].astype(object).reset_index(drop=True)
+    return column.where(column.notna(), "").map(str).astype(object)
+
+
+def polarities(table: Table, role: str) -> np.ndarray:
+    """1, 0 or -1, from numbers or from the names of the three classes."""
+    codes, values = _distinct(table, role)
+    named = np.array([_POLARITIES.get(str(value).lower(), value) for value in values], object)
+    cells = pd.DataFrame({role: named[codes]}, table.cells.index)
+    signs = numbers(table._replace(cells=cells), role)
+    if (wrong := np.abs(signs) > 1).any():
+        raise table.error(int(wrong.argmax()), "a polarity is 1 (praise), -1 (complaint) or 0.")
+    return np.sign(signs)
 
 
 def numbers(table: Table, role: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy import sparse
 from jaxrec.data.cells import as_ids
 from jaxrec.data.kinds import ITEM_ROLES
 from jaxrec.data.rubric import Rubric
+from jaxrec.data.text import average_by_pair, gather_mentions, score_comments
 from jaxrec.errors import InputError
 
 
@@ -27,6 +28,10 @@ class Feedback:
         rubric: what the ratings and actions mean.
         repeats: how many ratings and signed events gave way to a later one.
         undated: for each kind whose timestamps could not be read, the reason.
+        attributes: under "item" and "user", a frame of id (as text), attribute and value. Both
+            sides of a split keep them whole.
+        extractor: the user's own miner of aspects, if any.
+        vocabulary: the aspects to keep, if they were given.
     """
 
     users: pd.Index
@@ -35,6 +40,9 @@ class Feedback:
     rubric: Rubric = dataclasses.field(default_factory=Rubric)
     repeats: int = 0
     undated: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    attributes: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
+    extractor: Any = None
+    vocabulary: tuple[str, ...] | None = None
 
     @classmethod
     def from_sparse(
@@ -77,8 +85,21 @@ class Feedback:
         """The rows of one kind, with ids as text."""
         if kind not in self.tables:
             raise InputError(f"There are no {kind} in {self!r}.")
-        table = _map_ids(self.tables[kind], self.users.to_numpy(), self.items.to_numpy())
-        return table.reset_index(drop=True)
+        return self.with_ids(self.tables[kind])
+
+    def with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table over this catalogue, with ids in place of positions."""
+        return _map_ids(table, self.users.to_numpy(), self.items.to_numpy()).reset_index(drop=True)
+
+    @functools.cached_property
+    def mentions(self) -> pd.DataFrame:
+        """User, item (as positions), aspect, opinion and polarity, given or mined from reviews."""
+        return gather_mentions(self.tables, self.extractor, self.vocabulary)
+
+    @functools.cached_property
+    def comment_sentiment(self) -> pd.DataFrame:
+        """User, item (as positions), sentiment, n_emoji and n_kinds for each comment."""
+        return score_comments(self.tables["comments"], self.rubric.lexicon)
 
     @functools.cached_property
     def seen(self) -> sparse.csr_array:
@@ -90,6 +111,11 @@ class Feedback:
                 items.append(table[role].to_numpy())
         cells = np.concatenate(users), np.concatenate(items)
         return sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=self.shape)
+
+    @functools.cached_property
+    def pair_sentiment(self) -> pd.DataFrame:
+        """User, item (as positions) and the mean sentiment of each pair's comments."""
+        return average_by_pair(self.comment_sentiment)
 
     def locate(self, table: pd.DataFrame, role: str = "item") -> np.ndarray:
         """Each row's place among the entries of `seen`, which run by user and then by item."""
@@ -114,6 +140,15 @@ class Feedback:
         has_items = np.diff(kept.seen.indptr) > 0
         has_users = np.bincount(kept.seen.indices, minlength=len(self.items)) > 0
         return kept.reindex(self.users[has_items], self.items[has_users])
+
+    def with_described(self) -> "Feedback":
+        """The same feedback, with the users and items that only have attributes added last."""
+        ids = {"user": self.users, "item": self.items}
+        for owner, table in self.attributes.items():
+            ids[owner] = ids[owner].append(as_ids(table[owner].unique()).difference(ids[owner]))
+        if (len(ids["user"]), len(ids["item"])) == self.shape:
+            return self
+        return dataclasses.replace(self, users=ids["user"], items=ids["item"])
 
     def reindex(self, users: pd.Index, items: pd.Index) -> "Feedback":
         """The same feedback over other ids. Rows that mention an id not among them are left out."""

@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from jaxrec.data.kinds import Schema, match_columns
 from jaxrec.errors import InputError
@@ -36,11 +36,15 @@ class Head(NamedTuple):
     positions: dict[str, int]
 
 
-def text_head(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[str, Head]:
+def open_text(path: Path, layout: Layout) -> IO[str]:
     if layout.encoding not in ("utf-8", "utf-16", "latin-1"):
         raise InputError(f"--encoding must be utf-8, utf-16 or latin-1, not {layout.encoding!r}.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding=layout.encoding.replace("utf-8", "utf-8-sig")) as file:
+    return opener(path, "rt", encoding=layout.encoding.replace("utf-8", "utf-8-sig"))
+
+
+def text_head(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[str, Head]:
+    with open_text(path, layout) as file:
         lines = [line.strip("\n")[:100_000] for line in itertools.islice(file, HEAD_LINES)]
     splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
     return find_head(splits, schemas, layout)

@@ -12,6 +12,7 @@ class Schema(NamedTuple):
 
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    keeps_rest: bool = False
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -26,6 +27,12 @@ KINDS = {
         Schema(("user", "item_a", "item_b", "label"), ("timestamp",)),
     ),
     "events": (Schema(("user", "item", "action"), ("timestamp",)),),
+    "aspects": (
+        Schema(("user", "item", "aspect", "polarity"), ("opinion",)),
+        Schema(("user", "item", "aspect", "opinion", "polarity")),
+    ),
+    "reviews": (Schema(("user", "item", "text"), ("rating", "timestamp")),),
+    "comments": (Schema(("user", "item", "text"), ("timestamp",)),),
 }
 PAIRS = (Schema(("user", "item")),)
 ITEMS = (Schema(("item",)),)
@@ -34,7 +41,19 @@ ITEM_ROLES = ("item", "item_a", "item_b")
 COUNT_SPELLINGS = ("count", "counts", "plays", "playcount", "clicks", "views", "quantity")
 
 _USER_NOUNS = ("user", "reviewer", "customer", "voter", "visitor", "member")
-_ITEM_NOUNS = ("item", "movie", "product", "business", "book", "song", "track", "artist", "comment")
+_ITEM_NOUNS = (
+    "item",
+    "movie",
+    "product",
+    "business",
+    "book",
+    "song",
+    "track",
+    "artist",
+    "video",
+    "post",
+    "article",
+)
 _SPELLINGS = {
     "user": (*(noun + end for noun in _USER_NOUNS for end in ("id", "")), "uid"),
     "item": (*(noun + end for noun in _ITEM_NOUNS for end in ("id", "")), "iid", "asin", "isbn"),
@@ -46,6 +65,12 @@ _SPELLINGS = {
     "item_b": ("item2", "itemj"),
     "label": ("outcome", "preference"),
     "action": ("event", "eventtype", "actiontype", "interactiontype", "vote"),
+    "text": ("reviewtext", "review", "commenttext", "comment", "body", "content", "message"),
+    "aspect": ("feature",),
+    "polarity": ("sentiment",),
+    "attribute": ("attributes", "genre", "genres", "category", "categories", "tag", "tags"),
+    "value": ("weight",),
+    "emoji": ("emoticon",),
 }
 
 
@@ -61,6 +86,9 @@ def match_columns(
     names = [spelling(name) for name in header]
     for schema in schemas:
         found = {role: _positions(role, names, columns) for role in schema.roles}
+        if found.get("item") == [] and "item" not in columns and "text" not in found:
+            # In a log of votes, comments are the items. Beside their text, they are not.
+            found["item"] = _positions("item", names, {"item": "comment_id"})
         if not all(found[role] for role in schema.roles if role in (*schema.required, *columns)):
             continue
         for role, positions in found.items():
@@ -70,7 +98,9 @@ def match_columns(
                 raise InputError(
                     f"the {role} column could be {rivals}. Choose one with --columns={role}=NAME."
                 )
-        return {role: positions[0] for role, positions in found.items() if len(positions) == 1}
+        chosen = {role: positions[0] for role, positions in found.items() if len(positions) == 1}
+        rest = [n for n, name in enumerate(names) if name and n not in chosen.values()]
+        return chosen | {f"column_{n}": n for n in rest if schema.keeps_rest}
     return None
 
 

@@ -2,22 +2,33 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxrec.data import cells
+from jaxrec.data.attributes import read_attributes
 from jaxrec.data.feedback import Feedback, item_roles, pair_keys
 from jaxrec.data.headers import Layout
 from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, spelling
 from jaxrec.data.rubric import Rubric
+from jaxrec.data.sentires import read_sentires
 from jaxrec.data.tables import Source, Table, has_header, read_table
+from jaxrec.data.text import read_lexicon
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
-_NUMBER_ROLES = ("rating", "label")
+_PARSERS: dict[str, Callable[[Table, str], Any]] = {
+    "rating": cells.numbers,
+    "label": cells.numbers,
+    "polarity": cells.polarities,
+    "text": cells.texts,
+    "opinion": cells.texts,
+}
 
 
 def read_feedback(
@@ -25,10 +36,19 @@ def read_feedback(
     *,
     comparisons: Source | None = None,
     events: Source | None = None,
+    reviews: Source | None = None,
+    aspects: Source | None = None,
+    comments: Source | None = None,
+    item_attributes: Source | None = None,
+    user_attributes: Source | None = None,
     positive: Any = None,
     negative: Any = None,
     scale: tuple[float, float] | None = None,
     relevant_from: float | None = None,
+    lexicon: Any = None,
+    min_alpha: float = 0.6,
+    extractor: Any = None,
+    vocabulary: Any = None,
     columns: Mapping[str, Any] | None = None,
     header: bool | None = None,
     encoding: str = "utf-8",
@@ -44,30 +64,45 @@ def read_feedback(
         ratings: user, item, and optionally rating and timestamp.
         comparisons: user, winner, loser; or user, item_a, item_b, label (1, 0, or 0.5 for a tie).
         events: user, item, action, and optionally timestamp.
+        reviews: user, item, text, and optionally rating, which counts unless `ratings` is given.
+        aspects: user, item, aspect, polarity and optionally opinion; or the output of Sentires.
+        comments: user, item, text. The emoji give the sentiment.
+        item_attributes: item, attribute and optionally value; or item and a column for each.
+        user_attributes: the same for users.
         positive: the action or actions that mark an item as relevant.
         negative: those that mark it as irrelevant. Other actions rank between the two.
         scale: the lowest and highest rating; by default those of the training data.
         relevant_from: the lowest relevant rating; by default the top quarter of the scale.
+        lexicon: emoji and their sentiment (a mapping, frame or path), in place of the built-in.
+        min_alpha: the agreement that a lexicon's raters must exceed, if it is their labels.
+        extractor: a function from a review's text to a list of (aspect, opinion, polarity).
+        vocabulary: the aspects to keep. By default, they are found from the training reviews.
         columns: headers that are not understood as they are: `{"user": "shopper"}` for all
             kinds, or `{"ratings": {"user": "shopper"}}` for one.
         header: False if the first line of a file is data that could pass for a header.
         encoding: of text files: utf-8, utf-16 or latin-1.
         day_first: whether 01/02/2024 is in February, where the file leaves that open.
     """
-    sources = {"ratings": ratings, "comparisons": comparisons, "events": events}
-    sources = {kind: source for kind, source in sources.items() if source is not None}
-    if not sources:
+    given = zip(KINDS, (ratings, comparisons, events, aspects, reviews, comments), strict=True)
+    sources = {kind: source for kind, source in given if source is not None}
+    described = {"item": item_attributes, "user": user_attributes}
+    if not sources and item_attributes is None and user_attributes is None:
         raise InputError(f"Give some feedback: {', '.join('--' + kind for kind in KINDS)}.")
+
+    def layout(name: str) -> Layout:
+        return _layout(name, columns, header=header, encoding=encoding)
+
     rubric = Rubric(
         scale=scale,
         relevant_from=relevant_from,
         positive=None if positive is None else tuple(cells.as_ids(positive)),
         negative=None if negative is None else tuple(cells.as_ids(negative)),
+        lexicon=None
+        if lexicon is None
+        else read_lexicon(lexicon, min_alpha, Layout(encoding=encoding)),
     )
     frames, undated = {}, {}
-    for kind, source in sources.items():
-        layout = Layout(_columns_of(kind, columns), header, encoding)
-        table = read_table(source, KINDS[kind], layout, kind)
+    for kind, table in _read_tables(sources, layout).items():
         frames[kind] = _parse(table, rubric)
         if "timestamp" in table.cells:
             try:
@@ -76,16 +111,45 @@ def read_feedback(
                 undated[kind] = str(error)  # Raised later, and only if the times matter.
         if kind == "ratings":
             rubric = _note_rating_column(table, rubric)
-    return _keep_latest(_number_ids(frames, rubric, undated))
-
-
-def read_any_kind(source: Source, **options: Any) -> Feedback:
-    """Reads one table as whichever kind its header names, and as ratings if it names no other."""
-    layout = {name: options[name] for name in ("columns", "header", "encoding") if name in options}
-    kinds = (
-        k for k in KINDS if k != "ratings" and has_header(source, KINDS[k], _layout(k, **layout))
+    attributes = {
+        owner: read_attributes(source, owner, layout(f"{owner}_attributes"))
+        for owner, source in described.items()
+        if source is not None
+    }
+    vocabulary = None if vocabulary is None else tuple(cells.as_ids(vocabulary))
+    mining = {"extractor": extractor, "vocabulary": vocabulary}
+    return _keep_latest(
+        _number_ids(frames, rubric=rubric, undated=undated, attributes=attributes, **mining)
     )
-    return read_feedback(**{next(kinds, "ratings"): source}, **options)
+
+
+def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) -> dict[str, Table]:
+    """A table for each kind. Ratings that come with reviews or aspects become one of their own."""
+    tables: dict[str, Table] = {}
+    for kind, source in sources.items():
+        found = None
+        if kind == "aspects" and isinstance(source, str | os.PathLike):
+            found = read_sentires(Path(source).expanduser(), layout(kind))
+        found = found or {kind: read_table(source, KINDS[kind], layout(kind), kind)}
+        if kind == "reviews" and "rating" in (table := found[kind]).cells:
+            found["ratings"] = table._replace(cells=table.cells.drop(columns="text"))
+            found[kind] = table._replace(cells=table.cells.drop(columns="rating"))
+        if "ratings" in found and "ratings" in tables:
+            _log.info("Ratings were given, so those that come with the %s are not used.", kind)
+        tables = found | tables
+    return tables
+
+
+def read_any_kind(source: Source, trained_on: Iterable[str], **options: Any) -> Feedback:
+    """Reads one table as whichever kind its header names, and as ratings if it names no other.
+
+    A column of text counts only if the model was trained on reviews or on comments.
+    """
+    layout = {name: options[name] for name in ("columns", "header", "encoding") if name in options}
+    kinds = ["comparisons", "events", "aspects", *sorted({"reviews", "comments"} & {*trained_on})]
+    named = (kind for kind in kinds if has_header(source, KINDS[kind], _layout(kind, **layout)))
+    sources: dict[str, Any] = {next(named, "ratings"): source}
+    return read_feedback(**sources, **options)
 
 
 def read_pairs(source: Source | Iterable[tuple[Any, Any]], **layout: Any) -> pd.DataFrame:
@@ -110,10 +174,13 @@ def _columns_of(kind: str, columns: Mapping[str, Any] | None) -> dict[str, str]:
     chosen = {k: v for k, v in columns.items() if not isinstance(v, Mapping)}
     chosen |= columns.get(kind, {})
     roles = {role for schemas in KINDS.values() for schema in schemas for role in schema.roles}
+    roles |= {"attribute", "value"}
     if not chosen.keys() <= roles and set(chosen.values()) <= roles:
         chosen = {role: name for name, role in chosen.items()}  # As `DataFrame.rename` has it.
     nested = {k for k, v in columns.items() if isinstance(v, Mapping)}
-    if unknown := (chosen.keys() - roles) | (nested - KINDS.keys()):
+    if unknown := (chosen.keys() - roles) | (
+        nested - {*KINDS, "item_attributes", "user_attributes"}
+    ):
         raise InputError(
             f"--columns names {min(map(str, unknown))!r}, which is neither a kind of feedback "
             f"nor one of {', '.join(sorted(roles))}."
@@ -124,9 +191,7 @@ def _columns_of(kind: str, columns: Mapping[str, Any] | None) -> dict[str, str]:
 def _parse(table: Table, rubric: Rubric) -> pd.DataFrame:
     """Checked values, with ids as categories."""
     roles = table.cells.columns.drop("timestamp", errors="ignore")
-    frame = pd.DataFrame(
-        {r: (cells.numbers if r in _NUMBER_ROLES else cells.ids)(table, r) for r in roles}
-    )
+    frame = pd.DataFrame({r: _PARSERS.get(r, cells.ids)(table, r) for r in roles})
     if "winner" in frame:
         frame = frame.rename(columns={"winner": "item_a", "loser": "item_b"}).assign(label=1.0)
     if "label" in frame:
@@ -157,9 +222,7 @@ def _note_rating_column(table: Table, rubric: Rubric) -> Rubric:
     return rubric
 
 
-def _number_ids(
-    frames: dict[str, pd.DataFrame], rubric: Rubric, undated: dict[str, str]
-) -> Feedback:
+def _number_ids(frames: dict[str, pd.DataFrame], **fields: Any) -> Feedback:
     users = _catalogue(frame.user for frame in frames.values())
     items = _catalogue(frame[role] for frame in frames.values() for role in item_roles(frame))
     tables = {
@@ -169,7 +232,7 @@ def _number_ids(
         )
         for kind, frame in frames.items()
     }
-    return Feedback(users, items, tables, rubric, undated=undated)
+    return Feedback(users, items, tables, **fields)
 
 
 def positions_in(catalogue: pd.Index, column: pd.Series) -> np.ndarray:

@@ -22,6 +22,7 @@ class Rubric:
         counts: whether the values are counts, so that every row is relevant.
         positive: the actions that mark an item as relevant.
         negative: the actions that mark an item as irrelevant.
+        lexicon: the sentiment of each emoji, in place of the built-in one.
     """
 
     scale: tuple[float, float] | None = None
@@ -29,6 +30,7 @@ class Rubric:
     counts: bool | None = None
     positive: tuple[str, ...] | None = None
     negative: tuple[str, ...] | None = None
+    lexicon: dict[str, float] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         try:

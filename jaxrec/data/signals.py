@@ -28,12 +28,16 @@ class Signals(NamedTuple):
 
 
 def read_signals(feedback: Feedback) -> Signals:
-    """Grades and signs every seen pair. Where a pair has both, its rating overrules its events."""
+    """Grades and signs every seen pair. A rating overrules events, and events overrule comments."""
     feedback = feedback.settled()
     seen, rubric = feedback.seen, feedback.rubric
     users = np.repeat(np.arange(seen.shape[0], dtype=np.int32), np.diff(seen.indptr))
     grades, signs = np.full(seen.nnz, np.nan, np.float32), np.zeros(seen.nnz, np.int8)
 
+    if len(feedback.tables.get("comments", ())):
+        pairs = feedback.pair_sentiment
+        entries = feedback.locate(pairs)
+        grades[entries], signs[entries] = (pairs.sentiment + 1) / 2, np.sign(pairs.sentiment)
     events, ratings = (feedback.tables.get(kind) for kind in ("events", "ratings"))
     if events is not None and len(events):
         entries, event_signs = feedback.locate(events), rubric.judge_actions(events.action)
@@ -41,7 +45,8 @@ def read_signals(feedback: Feedback) -> Signals:
         if "timestamp" in events:
             signed = signed[np.argsort(events.timestamp.to_numpy()[signed], kind="stable")]
         signs[entries[signed]] = event_signs[signed]  # Of repeated indices, the last is kept.
-        grades[entries] = (signs[entries] + 1) / 2
+        grades[entries[signed]] = (signs[entries[signed]] + 1) / 2
+        grades[entries] = np.nan_to_num(grades[entries], nan=0.5)
     if ratings is not None and len(ratings):
         entries = feedback.locate(ratings)
         has_values = "rating" in ratings

@@ -1,11 +1,12 @@
 """From a file or a data frame to a table whose columns are named by their roles."""
 
+import contextlib
 import csv
 import dataclasses
 import glob
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -43,12 +44,25 @@ def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: 
             "For a sparse matrix, use Feedback.from_sparse."
         )
     name = str(source) if from_file else name
-    try:
+    with naming_errors(name, layout):
         if isinstance(source, pd.DataFrame):
             head = named_head(list(source.columns), schemas, layout)
             cells = source.iloc[:, list(head.positions.values())]
         else:
             head, cells = _read_file(Path(source).expanduser().absolute(), schemas, layout)
+    cells = cells.set_axis(list(head.positions), axis=1)
+    if from_file and cells.iloc[:, 0].hasnans:
+        cells = cells.dropna(how="all")
+    headers = {role: str(head.names[n]) for role, n in head.positions.items()}
+    unused = [str(column) for column in head.names if str(column) not in headers.values()]
+    return Table(cells, headers, unused, name, from_file)
+
+
+@contextlib.contextmanager
+def naming_errors(name: str, layout: Layout) -> Iterator[None]:
+    """Turns whatever goes wrong in reading into one line that names the file."""
+    try:
+        yield
     except UnicodeError as error:
         raise InputError(
             f"{name} is not {layout.encoding} text. Save it as UTF-8, or name its encoding "
@@ -57,12 +71,6 @@ def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: 
     except (InputError, OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"{name}: {cause}") from error
-    cells = cells.set_axis(list(head.positions), axis=1)
-    if from_file and cells.iloc[:, 0].hasnans:
-        cells = cells.dropna(how="all")
-    headers = {role: str(head.names[n]) for role, n in head.positions.items()}
-    unused = [str(column) for column in head.names if str(column) not in headers.values()]
-    return Table(cells, headers, unused, name, from_file)
 
 
 def has_header(source: Source, schemas: Sequence[Schema], layout: Layout) -> bool:

@@ -5,16 +5,22 @@ import importlib
 from typing import Any, Protocol, cast
 
 import jax
+import numpy as np
+import pandas as pd
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.config import Config
 from jaxrec.ops.scorers import Scorer
 
+# Arrays of numbers or text, saved with the model.
 Extras = dict[str, Any]
 
 
 class Method(Protocol):
-    """A module of pure functions. Only methods whose config has `epochs` need `step`."""
+    """A module of pure functions. Only methods whose config has `epochs` need `step`.
+
+    A module whose scorer is not `Factors` lists its classes, which are named tuples, in `SCORERS`.
+    """
 
     def prepare(self, config: Any, feedback: Feedback) -> Any:
         """Turns feedback into the arrays that training reads."""
@@ -30,8 +36,25 @@ class Method(Protocol):
     def finish(self, config: Any, state: Any, data: Any) -> tuple[Scorer, Extras]:
         """The scorer, and whatever else a saved model needs, such as arrays for `fold_in`."""
 
-    def fold_in(self, config: Any, scorer: Any, extras: Extras, history: Feedback) -> Scorer:
-        """A scorer for the users of `history`, whose items are the model's."""
+    def fold_in(
+        self, config: Any, scorer: Any, extras: Extras, history: Feedback
+    ) -> tuple[Scorer, Extras]:
+        """The scorer and extras for the users of `history`, whose items are the model's."""
+
+    def explain(
+        self, config: Any, scorer: Any, extras: Extras, user: int, item: int, items: pd.Index
+    ) -> pd.DataFrame:
+        """Optional. A row for each part of the score, with its `contribution`."""
+
+    def aspect_share(
+        self, config: Any, scorer: Any, extras: Extras, users: np.ndarray, items: np.ndarray
+    ) -> float:
+        """Optional. The share of these pairs' scores that the frozen block carries."""
+
+    def add_items(
+        self, config: Any, scorer: Any, extras: Extras, described: Feedback
+    ) -> tuple[Scorer, Extras]:
+        """Optional. The scorer and extras, with the items of `described` added last."""
 
 
 def method_of(config: Config) -> Method:

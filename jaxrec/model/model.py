@@ -37,6 +37,7 @@ class Model:
         scorer: the arrays behind the scores, such as `scorer.item_factors`.
         seen: users x items, true where training saw the pair.
         popularity: each item's score for a user with no history.
+        kinds: the kinds of feedback that training had.
         rubric: how training read the ratings and actions.
         extras: other arrays that the method needs.
         loss_history: a row for each epoch, with the loss, its parts and any validation score.
@@ -48,6 +49,7 @@ class Model:
     scorer: Scorer
     seen: sparse.csr_array
     popularity: np.ndarray
+    kinds: tuple[str, ...]
     rubric: Rubric
     extras: Extras
     loss_history: pd.DataFrame
@@ -81,7 +83,7 @@ class Model:
         check_list_length(k)
         options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
         if history is not None:
-            return self._recommend_new(_as_history(history), users, k, options)
+            return self._recommend_new(_as_history(history, self.kinds), users, k, options)
         rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
         hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
         allowed = None if candidates is None else self._candidate_positions(candidates)
@@ -124,14 +126,43 @@ class Model:
             "item", self.items, rows, "similar", self.items, *top_k(shelf, rows, k, itself)
         )
 
+    def explain(self, user: Any, item: Any) -> pd.DataFrame:
+        """The parts of one score, as a frame whose `contribution` column adds up to it.
+
+        The parts are the method's own: aspects, past items, or liking and choice.
+        """
+        (row,), (column,) = self._user_positions([user]), _known(self.items, [item], "item", "")
+        return self._call("explain", int(row), int(column), self.items)
+
+    def aspect_share(self, k: int = 10) -> float:
+        """How much of the scores in all users' top `k` comes from aspects or attributes."""
+        check_list_length(k)
+        items, _ = top_k(self.shelf, np.arange(len(self.users)), k, self.seen)
+        return float(self._call("aspect_share", np.nonzero(items >= 0)[0], items[items >= 0]))
+
+    def add_items(self, described: Feedback) -> "Model":
+        """A model that also knows the new items of `described`, by their aspects or attributes."""
+        described = described.with_described()
+        new = described.items.difference(self.items, sort=False)
+        if new.empty:
+            raise InputError("The model already knows every item that is described.")
+        scorer, extras = self._call("add_items", described.reindex(described.users, new))
+        shape = len(self.users), len(self.items) + len(new)
+        seen = sparse.csr_array((self.seen.data, self.seen.indices, self.seen.indptr), shape)
+        items, popularity = self.items.append(new), np.pad(self.popularity, (0, len(new)))
+        grown = dataclasses.replace(self, items=items, seen=seen, popularity=popularity)
+        grown = dataclasses.replace(grown, scorer=scorer, extras=extras)
+        return dataclasses.replace(grown, seen=seen + grown.pairs_in(described))
+
     def fold_in(self, history: Feedback) -> "Model":
         """A model of the same items for the users of `history`. This one does not change."""
         history = history.settled(self.rubric)
         known = history.reindex(history.users, self.items)
         if dropped := len(history) - len(known):
             _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
-        scorer = method_of(self.config).fold_in(self.config, self.scorer, self.extras, known)
-        return dataclasses.replace(self, users=known.users, scorer=scorer, seen=known.seen)
+        scorer, extras = self._call("fold_in", known)
+        new = {"users": known.users, "seen": known.seen, "scorer": scorer, "extras": extras}
+        return dataclasses.replace(self, **new)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
@@ -157,13 +188,21 @@ class Model:
         known = (users >= 0) & (items >= 0)
         return sparse.csr_array((known[known], (users[known], items[known])), self.seen.shape)
 
+    def _call(self, name: str, *arguments: Any) -> Any:
+        """One of the method's functions of a trained model; see `jaxrec.methods.protocol`."""
+        function = getattr(method_of(self.config), name, None)
+        if function is None:
+            raise InputError(f"A {self.config.name} model has no `{name}`.")
+        return function(self.config, self.scorer, self.extras, *arguments)
+
     def _recommend_new(
         self, history: Feedback, users: Any, k: int, options: dict[str, Any]
     ) -> pd.DataFrame:
         asked = history.users if users is None else as_ids(users)
         asked = as_ids("new") if users is None and asked.empty else asked
         owners = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
-        has_history = asked.isin(history.users[owners])
+        described = history.attributes.get("user", {"user": []})["user"]
+        has_history = asked.isin(history.users[owners]) | asked.isin(described)
         lists = []
         if has_history.any():
             lists.append(self.fold_in(history).recommend(asked[has_history], k, **options))
@@ -214,12 +253,12 @@ def _known(catalogue: pd.Index, ids: Any, noun: str, hint: str) -> np.ndarray:
     return positions
 
 
-def _as_history(history: Any) -> Feedback:
+def _as_history(history: Any, kinds: tuple[str, ...]) -> Feedback:
     if isinstance(history, Feedback):
-        return history
+        return history.with_described()
     if not isinstance(history, pd.DataFrame | str | os.PathLike):
         history = pd.DataFrame({"user": "new", "item": as_ids(history)})
-    return read_any_kind(history)
+    return read_any_kind(history, kinds)
 
 
 def _lists(

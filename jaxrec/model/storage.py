@@ -17,8 +17,9 @@ from jaxrec.data.cells import as_ids
 from jaxrec.data.rubric import Rubric
 from jaxrec.errors import InputError
 from jaxrec.files import replacing
+from jaxrec.methods.protocol import method_of
 from jaxrec.methods.registry import METHODS
-from jaxrec.ops.scorers import SCORERS
+from jaxrec.ops.scorers import Factors
 
 FORMAT_VERSION = 1
 
@@ -29,7 +30,8 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     header = {
         "method": fields["config"].name,
         "config": dataclasses.asdict(fields["config"]),
-        "scorer": next(name for name, cls in SCORERS.items() if type(scorer) is cls),
+        "scorer": type(scorer).__name__,
+        "kinds": fields["kinds"],
         "rubric": dataclasses.asdict(fields["rubric"]),
         "users": fields["users"].tolist(),
         "items": fields["items"].tolist(),
@@ -83,11 +85,14 @@ def _fields(archive: Any) -> dict[str, Any]:
     marks = np.ones(len(arrays["seen_items"]), bool)
     seen = sparse.csr_array((marks, arrays["seen_items"], arrays["seen_starts"]), shape)
     seen.check_format()
-    scorer = SCORERS[header["scorer"]](**jax.device_put(_under("scorer/", arrays)))
+    config = METHODS[header["method"]](**_with_tuples(header["config"]))
+    scorers = {cls.__name__: cls for cls in (Factors, *getattr(method_of(config), "SCORERS", ()))}
+    scorer = scorers[header["scorer"]](**jax.device_put(_under("scorer/", arrays)))
     if scorer.shape != shape or arrays["popularity"].shape != shape[1:]:
         raise ValueError("its arrays do not match its ids")
     return {
-        "config": METHODS[header["method"]](**_with_tuples(header["config"])),
+        "config": config,
+        "kinds": tuple(header["kinds"]),
         "users": users,
         "items": items,
         "scorer": scorer,

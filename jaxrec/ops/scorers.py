@@ -92,7 +92,3 @@ def _score_block(scorer: Scorer, users: jax.Array, items: jax.Array) -> jax.Arra
 def rows_or_zeros(table: jax.Array, positions: jax.Array) -> jax.Array:
     """The rows at these positions, with zeros for -1."""
     return table.at[positions].get(mode="fill", fill_value=0, wrap_negative_indices=False)
-
-
-# The names under which saved models know them.
-SCORERS: dict[str, type] = {"factors": Factors}

@@ -48,13 +48,21 @@ def fit(
         DivergenceError: if training leaves the finite numbers.
     """
     _check(config, train, seed, patience)
-    train, method = train.settled(), method_of(config)
+    train, method = train.with_described().settled(), method_of(config)
     data, popular = method.prepare(config, train), popularity(train)
     history: list[dict[str, float]] = []
 
     def model_of(state: Any) -> Model:
         scorer, extras = method.finish(config, state, data)
-        known = train.users, train.items, scorer, train.seen, popular, train.rubric
+        known = (
+            train.users,
+            train.items,
+            scorer,
+            train.seen,
+            popular,
+            tuple(train.tables),
+            train.rubric,
+        )
         return Model(config, *known, jax.device_get(extras), pd.DataFrame(history))
 
     state, best, best_epoch = _init(config, data, seed, optimizer), None, 0

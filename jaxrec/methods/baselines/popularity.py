@@ -40,5 +40,7 @@ def finish(config: Popularity, state: Factors, data: Factors) -> tuple[Factors, 
     return state, {}
 
 
-def fold_in(config: Popularity, scorer: Factors, extras: Extras, history: Feedback) -> Factors:
-    return same_for_all(scorer.item_biases, len(history.users))
+def fold_in(
+    config: Popularity, scorer: Factors, extras: Extras, history: Feedback
+) -> tuple[Factors, Extras]:
+    return same_for_all(scorer.item_biases, len(history.users)), extras

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_signals
@@ -86,10 +87,12 @@ def finish(config: PairwiseConfig, state: State, data: Data) -> tuple[Factors, E
     return factors, {"item_scales": scales, "noise": data.choices.noise, "average_user": average}
 
 
-def fold_in(config: PairwiseConfig, scorer: Factors, extras: Extras, history: Feedback) -> Factors:
+def fold_in(
+    config: PairwiseConfig, scorer: Factors, extras: Extras, history: Feedback
+) -> tuple[Factors, Extras]:
     """Minimises the same objective for new users, with the items held still."""
     signals = read_signals(history)
-    rank = config.rank - (len(extras["average_user"]) - 1 if extras else 0)
+    rank = _trained_rank(config, extras)
     start = Factors(
         jnp.zeros((len(history.users), rank), jnp.float32),
         scorer.item_factors[:, :rank],
@@ -105,7 +108,23 @@ def fold_in(config: PairwiseConfig, scorer: Factors, extras: Extras, history: Fe
             choices, items, config.choice_shrinkage, extras["average_user"]
         )
         users = jnp.hstack([users, root * chosen])
-    return scorer._replace(user_factors=users)
+    return scorer._replace(user_factors=users), extras
+
+
+def explain(
+    config: PairwiseConfig, scorer: Factors, extras: Extras, user: int, item: int, items: pd.Index
+) -> pd.DataFrame:
+    """The item's bias, how much more than others this user would like it, and the choice part."""
+    products = np.asarray(scorer.user_factors)[user] * np.asarray(scorer.item_factors)[item]
+    liking, chosen = np.split(products, [_trained_rank(config, extras)])
+    parts = {"item bias": np.asarray(scorer.item_biases)[item], "liking": liking.sum()}
+    parts |= {"choice": chosen.sum()} if chosen.size else {}
+    return pd.DataFrame({"part": list(parts), "contribution": list(parts.values())})
+
+
+def _trained_rank(config: PairwiseConfig, extras: Extras) -> int:
+    """How many of the factors the ranking losses train."""
+    return config.rank - (len(extras["average_user"]) - 1 if extras else 0)
 
 
 @jax.jit

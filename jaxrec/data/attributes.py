@@ -1,0 +1,49 @@
+"""Descriptions of items or users that come from no one's feedback: genres, categories, tags."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from jaxrec.data import cells
+from jaxrec.data.headers import Layout
+from jaxrec.data.kinds import Schema
+from jaxrec.data.tables import Source, read_table
+from jaxrec.errors import InputError
+
+
+def read_attributes(source: Source, owner: str, layout: Layout) -> pd.DataFrame:
+    """Reads a table as the columns `owner` (user or item), attribute and value, with ids as text.
+
+    It has either an attribute column (where `|` joins several) and optionally a value, or one
+    column of numbers for each attribute.
+    """
+    schemas = Schema((owner, "attribute"), ("value",)), Schema((owner,), keeps_rest=True)
+    table = read_table(source, schemas, layout, f"{owner}_attributes")
+    owners = np.asarray(cells.ids(table, owner), object)
+    if "attribute" in table.cells:
+        values = cells.numbers(table, "value") if "value" in table.cells else 1.0
+        names = cells.texts(table, "attribute").str.split("|").to_numpy()
+        rows = pd.DataFrame({owner: owners, "attribute": names, "value": values})
+        rows = rows.explode("attribute")
+    elif len(table.headers) > 1:
+        rest = {name: cells.numbers(table, r) for r, name in table.headers.items() if r != owner}
+        wide = pd.DataFrame(rest, pd.Index(owners, name=owner))
+        rows = wide.melt(var_name="attribute", ignore_index=False).reset_index()
+    else:
+        raise InputError(f"{table.name} needs an attribute column, or a column for each attribute.")
+    if (rows.value < 0).any():
+        raise InputError(f"{table.name}: values must be 0 or more; one is {rows.value.min():g}.")
+    rows = rows.assign(attribute=rows.attribute.astype(str).str.strip())
+    rows = rows.drop_duplicates([owner, "attribute"], keep="last")
+    return rows[(rows.attribute != "") & (rows.value > 0)].reset_index(drop=True)
+
+
+def attribute_matrix(
+    attributes: pd.DataFrame, ids: pd.Index, names: pd.Index | None = None
+) -> tuple[sparse.csr_array, pd.Index]:
+    """These users or items x attributes, and the attributes' names: given, or else sorted."""
+    names = pd.Index(sorted(attributes.attribute.unique()), object) if names is None else names
+    rows, columns = ids.get_indexer(attributes.iloc[:, 0]), names.get_indexer(attributes.attribute)
+    known = (rows >= 0) & (columns >= 0)
+    entries = attributes.value.to_numpy(np.float32)[known], (rows[known], columns[known])
+    return sparse.csr_array(entries, shape=(len(ids), len(names))), names

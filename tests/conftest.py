@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import jax
+import pytest
+
+import jaxrec
+from jaxrec.cli.main import main
+
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the published data sets are not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tables():
+    return jaxrec.synthetic_tables(160, 120, items_per_user=25)
+
+
+@pytest.fixture(scope="session")
+def halves(tables):
+    return jaxrec.split(jaxrec.read_feedback(**tables))
+
+
+@pytest.fixture(scope="session")
+def model(halves):
+    return jaxrec.fit(jaxrec.JPR(rank=16), halves[0])
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command in this process, and gives its exit status, output and log."""
+
+    def run(command, **flags):
+        status = main([command, *(f"--{name}={value}" for name, value in flags.items())])
+        return status, *capsys.readouterr()
+
+    return run
