@@ -1,0 +1,67 @@
+"""What the methods that end in history x an item-item matrix share.
+
+They have no epochs, and their `prepare` gives the finished scorer.
+"""
+
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.methods.baselines.config import DenseConfig
+from jaxrec.methods.baselines.interest import read_interest
+from jaxrec.methods.config import Config
+from jaxrec.methods.protocol import Extras
+from jaxrec.ops.budget import require_fit
+from jaxrec.ops.history import HistoryProduct
+
+SCORERS = (HistoryProduct,)
+
+
+def init(config: Config, data: Any, key: jax.Array, optimizer: Any = None) -> None:
+    """There is no state."""
+
+
+def finish(config: Config, state: None, data: HistoryProduct) -> tuple[HistoryProduct, Extras]:
+    return data, {}
+
+
+def fold_in(
+    config: Config, scorer: HistoryProduct, extras: Extras, history: Feedback
+) -> tuple[HistoryProduct, Extras]:
+    return scorer.for_history(read_interest(history)), extras
+
+
+def explain(
+    config: Config, scorer: HistoryProduct, extras: Extras, user: int, item: int, items: pd.Index
+) -> pd.DataFrame:
+    """What each item of the user's history adds, most first, and the item's bias."""
+    entries = slice(*np.asarray(scorer.starts)[user : user + 2])
+    past, weights = np.asarray(scorer.columns)[entries], np.asarray(scorer.weights)
+    if scorer.targets is None:
+        cells = weights[past, item]
+    else:
+        cells = (weights[past] * (np.asarray(scorer.targets)[past] == item)).sum(1)
+    parts = pd.Series(np.asarray(scorer.values)[entries] * cells, items[past])
+    parts = parts[parts != 0].sort_values(ascending=False)
+    bias = np.asarray(scorer.item_biases)[item]
+    return pd.DataFrame({"part": [*parts.index, "item bias"], "contribution": [*parts, bias]})
+
+
+def tie_breakers(interest: sparse.csr_array) -> np.ndarray:
+    """Biases too small to matter, except that items which nothing speaks for go by popularity."""
+    totals = interest.sum(axis=0)
+    return np.float32(1e-8 * totals / max(totals.max(), 1))
+
+
+def require_dense_fit(config: DenseConfig, n_items: int) -> None:
+    """Refuses a catalogue whose matrix cannot fit twice: ranking lays out a copy."""
+    require_fit(
+        f"{config.name} on {n_items:,} items",
+        2 * 4 * n_items**2,
+        config.max_bytes,
+        "Use item_knn or als, drop rare items with k_core",
+    )

@@ -1,0 +1,131 @@
+"""Scorers that multiply each user's sparse history by a matrix, dense or sparse."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import sparse
+
+from jaxrec.ops.padding import pad_to, round_up
+from jaxrec.ops.scorers import rows_or_zeros
+from jaxrec.ops.sparse import Rows, SparseMatrix
+
+_ENTRIES_AT_ONCE = 2**16
+_PRODUCTS_AT_ONCE = 2**18
+
+
+class HistoryProduct(NamedTuple):
+    """score = item_biases[i] + sum over j of history[u, j] matrix[j, i]
+
+    Attributes:
+        values, columns, starts: the history, as compressed sparse rows with unused room at the end.
+        item_biases: a number for each item.
+        weights: the matrix, or each row's stored entries.
+        targets: the items that those entries belong to; None if the matrix is dense.
+    """
+
+    values: jax.Array
+    columns: jax.Array
+    starts: jax.Array
+    item_biases: jax.Array
+    weights: jax.Array
+    targets: jax.Array | None = None
+
+    @classmethod
+    def of(cls, history: Any, item_biases: Any, weights: Any, targets: Any = None) -> Self:
+        """From a SciPy CSR history."""
+        return cls(*padded_rows(history), *jax.device_put((item_biases, weights, targets)))
+
+    def for_history(self, history: Any) -> Self:
+        """The same matrix, for other users."""
+        return self.of(history, self.item_biases, self.weights, self.targets)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, len(self.item_biases)
+
+    def ranker(self, items: jax.Array) -> "_Ranker":
+        biases = jnp.where(items < 0, -jnp.inf, self.item_biases[items])
+        if self.targets is None:
+            return _Ranker(self._replace(item_biases=biases, weights=self.weights[:, items]))
+        places = jnp.full(self.shape[1], len(items), jnp.int32)
+        places = places.at[items].set(
+            jnp.arange(len(items), dtype=jnp.int32), mode="drop", wrap_negative_indices=False
+        )
+        return _Ranker(self._replace(item_biases=biases, targets=places[self.targets]))
+
+    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
+        def add(scores: jax.Array, part: Rows) -> jax.Array:
+            pairs = _row_numbers(part)
+            if self.targets is None:
+                cells = self.weights[part.columns, items[pairs]]
+            else:
+                matches = self.targets[part.columns] == items[pairs][:, None]
+                cells = jnp.where(matches, self.weights[part.columns], 0).sum(1)
+            return scores.at[pairs].add(part.values * cells)
+
+        known = jnp.where(items < 0, -1, users)
+        return self.fold(known, add, jnp.zeros(len(users))) + rows_or_zeros(self.item_biases, items)
+
+    def similarity(self) -> "HistoryProduct":
+        """An item is like those that a history of it alone would recommend."""
+        return self.for_history(sparse.eye_array(self.shape[1], format="csr"))
+
+    def fold(
+        self, users: jax.Array, add: Callable[[jax.Array, Rows], jax.Array], total: jax.Array
+    ) -> jax.Array:
+        """Adds up these users' histories in parts of one size. Each part has a row for each user.
+
+        The work follows the lengths of the histories, whatever the longest. -1 has no history.
+        """
+        per_entry = 1 if self.targets is None else self.targets.shape[1]
+        size = max(min(_ENTRIES_AT_ONCE, _PRODUCTS_AT_ONCE // per_entry, 128 * len(users)), 1)
+        firsts = self.starts[users]
+        bounds = jnp.pad(jnp.where(users < 0, 0, self.starts[users + 1] - firsts).cumsum(), (1, 0))
+
+        def add_part(number: jax.Array, total: jax.Array) -> jax.Array:
+            places = number * size + jnp.arange(size)
+            part = Rows(places, places, jnp.clip(bounds - number * size, 0, size))
+            entries = places + (firsts - bounds[:-1])[_row_numbers(part)]
+            values = jnp.where(places < bounds[-1], self.values[entries], 0)
+            return add(total, part._replace(values=values, columns=self.columns[entries]))
+
+        return jax.lax.fori_loop(0, -(-bounds[-1] // size), add_part, total)
+
+
+class _Ranker(NamedTuple):
+    """A scorer whose items are those to be ranked."""
+
+    scorer: HistoryProduct
+
+    def __call__(self, users: jax.Array) -> jax.Array:
+        *_, biases, weights, targets = self.scorer
+
+        def add(scores: jax.Array, part: Rows) -> jax.Array:
+            if targets is None:
+                return scores + times_dense(part, weights)
+            cells = scores.at[_row_numbers(part)[:, None], targets[part.columns]]
+            return cells.add(part.values[:, None] * weights[part.columns], mode="drop")
+
+        return self.scorer.fold(users, add, jnp.zeros((len(users), len(biases)))) + biases[None]
+
+
+def padded_rows(matrix: Any) -> Rows:
+    """A SciPy CSR matrix on the device, with room for a round number of entries."""
+    room = round_up(matrix.nnz)
+    values, columns = np.float32(matrix.data), np.int32(matrix.indices)
+    arrays = pad_to(values, room), pad_to(columns, room), np.int32(matrix.indptr)
+    return Rows(*jax.device_put(arrays))
+
+
+def times_dense(rows: Rows, dense: jax.Array) -> jax.Array:
+    """The product of a matrix that is stored by rows only."""
+    no_columns = rows._replace(starts=jnp.zeros(len(dense) + 1, jnp.int32))
+    return SparseMatrix(rows, no_columns) @ dense
+
+
+def _row_numbers(rows: Rows) -> jax.Array:
+    """Each entry's row. The unused room counts as the last row's."""
+    return jnp.zeros(len(rows.values), jnp.int32).at[rows.starts[1:-1]].add(1, mode="drop").cumsum()
