@@ -18,7 +18,7 @@ from jaxrec.errors import InputError, JaxrecError
 Matmul = Callable[[jax.Array], jax.Array]
 """From a block of vectors (size, width) to the operator times that block."""
 
-_MAX_DEGREE = 24
+TOLERANCE = 2e-5
 
 
 class ConvergenceError(JaxrecError, ArithmeticError):
@@ -45,7 +45,7 @@ def top_eigenpairs(
     k: int,
     *,
     key: jax.Array | None = None,
-    tolerance: float = 2e-5,
+    tolerance: float = TOLERANCE,
     max_sweeps: int = 200,
 ) -> Eigenpairs:
     """The k largest eigenvalues of a symmetric operator, and their eigenvectors.
@@ -71,6 +71,8 @@ def top_eigenpairs(
     matmul = _as_pytree(matmul)
     block, lowest, norm = _start(matmul, size, block_width(size, k), _or_fixed(key))
     least_residuals = np.full(block.shape[1], np.inf)
+    # A loose tolerance is met early, so it is looked for after fewer products.
+    max_degree = int(np.clip(-2.3 * np.log(max(tolerance, TOLERANCE)), 2, None))
     for _ in range(max_sweeps):
         pairs, residuals = _rayleigh_ritz(matmul, block)
         values, residuals = jax.device_get((pairs.values, residuals))
@@ -80,7 +82,7 @@ def top_eigenpairs(
             return Eigenpairs(pairs.values[:k], pairs.vectors[:, :k])
         if not np.isfinite(values).all():
             raise ConvergenceError("The operator's products are not finite. Check its entries.")
-        block = _filter(matmul, pairs, converged, lowest, norm)
+        block = _filter(matmul, pairs, converged, lowest, norm, max_degree)
     raise ConvergenceError(
         f"Only {converged[:k].sum()} of {k} eigenpairs converged in {max_sweeps} sweeps. Check "
         "that the operator is symmetric, ask for another number of them, or loosen the tolerance."
@@ -172,7 +174,12 @@ def _rayleigh_ritz(matmul: Matmul, block: jax.Array) -> tuple[Eigenpairs, jax.Ar
 @jax.jit
 @jax.default_matmul_precision("highest")
 def _filter(
-    matmul: Matmul, pairs: Eigenpairs, converged: np.ndarray, lowest: jax.Array, norm: jax.Array
+    matmul: Matmul,
+    pairs: Eigenpairs,
+    converged: np.ndarray,
+    lowest: jax.Array,
+    norm: jax.Array,
+    max_degree: int,
 ) -> jax.Array:
     """Multiply the vectors by a Chebyshev polynomial that is small below the block's values."""
     values, vectors = pairs
@@ -194,7 +201,7 @@ def _filter(
     # The degree is as high as it can be before the weakest direction is lost in rounding.
     highest = jnp.where(n_locked > 0, values[n_locked], jnp.maximum(values[0], norm))
     growth = jnp.arccosh(jnp.maximum((highest - centre) / radius, 1))
-    degree = jnp.clip(-jnp.log(eps) / growth, 1, _MAX_DEGREE).astype(int)
+    degree = jnp.clip(-jnp.log(eps) / growth, 1, max_degree).astype(int)
     _, filtered = jax.lax.fori_loop(
         1,
         degree,

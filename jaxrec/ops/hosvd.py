@@ -66,7 +66,7 @@ def hosvd(
     indices = np.stack(compact)
     spectra, factors = [], []
     for mode, (rank, threshold) in enumerate(settings):
-        unfolding = _unfold(indices, scaled, mode)
+        unfolding = unfold(compact, scaled, mode, len(in_use[mode]))
         try:
             spectrum, factor = leading_singular_vectors(
                 unfolding, rank=rank, threshold=threshold, max_bytes=max_bytes, key=key
@@ -81,11 +81,16 @@ def hosvd(
     return Tucker(core, jax.device_put(tuple(whole)), jax.device_put(tuple(spectra)))
 
 
-def _unfold(indices: np.ndarray, values: np.ndarray, mode: int) -> sparse.csr_array:
+def unfold(
+    indices: Sequence[np.ndarray], values: np.ndarray, mode: int, size: int
+) -> sparse.csr_array:
     """One row for each index of the mode, and one column for each pair of the others in use."""
-    first, second = np.delete(indices, mode, axis=0)
-    _, columns = np.unique(first * (second.max() + 1) + second, return_inverse=True)
-    return sparse.csr_array((values, (indices[mode].astype(np.int32), columns.astype(np.int32))))
+    first, second = (*indices[:mode], *indices[mode + 1 :])
+    codes = first.astype(np.int64) * (int(second.max()) + 1) + second
+    in_use = np.sort(codes)
+    in_use = in_use[np.append(True, in_use[1:] != in_use[:-1])]
+    cells = indices[mode].astype(np.int32), np.searchsorted(in_use, codes).astype(np.int32)
+    return sparse.csr_array((values, cells), (size, len(in_use)))
 
 
 def _spread(factor: np.ndarray, in_use: np.ndarray, size: int, max_bytes: float) -> np.ndarray:
@@ -136,13 +141,13 @@ def _checked_entries(
 
 
 def _checked_settings(ranks: Any, thresholds: Any) -> list[tuple[int | None, float]]:
-    """Each mode's rank and threshold."""
+    """Each mode's rank and threshold. A rank lifts the threshold."""
     ranks, thresholds = _for_each_mode("ranks", ranks), _for_each_mode("thresholds", thresholds)
     if not all(rank is None or (isinstance(rank, Integral) and int(rank) > 0) for rank in ranks):
         raise InputError(f"ranks must be positive integers or None, but are {ranks}.")
     if not all(isinstance(share, Real) and 0 < float(share) <= 1 for share in thresholds):
         raise InputError(f"thresholds must be above 0 and at most 1, but are {thresholds}.")
-    return list(zip(ranks, thresholds, strict=True))
+    return [(rank, 1 if rank else share) for rank, share in zip(ranks, thresholds, strict=True)]
 
 
 def _for_each_mode(name: str, setting: Any) -> list[Any]:

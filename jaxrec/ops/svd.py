@@ -1,14 +1,17 @@
 """Leading singular vectors of a sparse matrix, from the Gram matrix of its smaller side."""
 
 import bisect
+import functools
+from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 from scipy import linalg, sparse
 
 from jaxrec.ops.budget import require_fit
-from jaxrec.ops.eigen import Matmul, block_width, estimate_spectrum, top_eigenpairs
+from jaxrec.ops.eigen import TOLERANCE, Matmul, block_width, estimate_spectrum, top_eigenpairs
 from jaxrec.ops.eigh import LeadingVectors, lazy_eigh
 from jaxrec.ops.sparse import SparseMatrix
 from jaxrec.ops.truncation import (
@@ -22,6 +25,7 @@ from jaxrec.ops.truncation import (
 MAX_DIRECT_SIZE_FOR_RANK = 1500
 MAX_DIRECT_SIZE_FOR_THRESHOLD = 6000
 _MAX_ITERATIVE_SHARE = 1 / 6  # Of all eigenpairs; for more, the direct solver is quicker.
+_STRIP_WIDTH = 64
 
 _Solution = tuple[np.ndarray, LeadingVectors]
 
@@ -33,15 +37,20 @@ def leading_singular_vectors(
     threshold: float,
     max_bytes: float,
     key: jax.Array | None,
+    tolerance: float = TOLERANCE,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Singular values above zero and their left vectors: `rank` of them, or by `threshold`."""
+    """Singular values above zero and their left vectors, up to `rank` and up to `threshold`."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     wide = matrix.T.tocsr() if is_tall else matrix
-    if rank is None:
-        values, leading = _solve_for_threshold(wide, threshold, max_bytes, key)
+    rank = min(rank or wide.shape[0], wide.shape[0])
+    iterate = functools.partial(_solve_iteratively, wide, max_bytes, key, tolerance)
+    if threshold < 1:
+        values, leading = _solve_for_threshold(wide, threshold, rank, iterate, max_bytes, key)
+    elif _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_RANK, max_bytes):
+        values, leading = _solve_directly(wide)
     else:
-        values, leading = _solve_for_rank(wide, min(rank, wide.shape[0]), max_bytes, key)
-        values = values[: through_ties(values, rank)]
+        values, leading = iterate(rank)
+    values = values[: through_ties(values, rank)]
     require_fit(
         f"{len(values):,} singular vectors of {matrix.shape[0]:,} rows",
         4 * matrix.shape[0] * len(values) * matrix.dtype.itemsize,
@@ -55,25 +64,22 @@ def leading_singular_vectors(
     return values[:rank], canonical_vectors(values, vectors)[:, :rank]
 
 
-def _solve_for_rank(
-    wide: sparse.csr_array, rank: int, max_bytes: float, key: jax.Array | None
-) -> _Solution:
-    if _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_RANK, max_bytes):
-        return _solve_directly(wide)
-    return _solve_iteratively(wide, rank, max_bytes, key)
-
-
 def _solve_for_threshold(
-    wide: sparse.csr_array, threshold: float, max_bytes: float, key: jax.Array | None
+    wide: sparse.csr_array,
+    threshold: float,
+    most: int,
+    iterate: Callable[[int], _Solution],
+    max_bytes: float,
+    key: jax.Array | None,
 ) -> _Solution:
-    size = wide.shape[0]
     if not _is_direct(wide, 1, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
         target, rank = _estimate_target_and_rank(wide, threshold, key)
+        rank = min(rank, most)
         while not _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
-            values, leading = _solve_iteratively(wide, rank, max_bytes, key)
-            if (kept := rank_reaching(values, target)) < rank or rank == size:
+            values, leading = iterate(rank)
+            if (kept := rank_reaching(values, target)) < rank or rank == most:
                 return values[:kept], leading
-            rank = min(size, rank * 3 // 2)
+            rank = min(most, rank * 3 // 2)
     values, leading = _solve_directly(wide)
     return values[: rank_reaching(values, threshold * values.sum())], leading
 
@@ -103,12 +109,13 @@ def _solve_directly(wide: sparse.csr_array) -> _Solution:
 
 
 def _solve_iteratively(
-    wide: sparse.csr_array, rank: int, max_bytes: float, key: jax.Array | None
+    wide: sparse.csr_array, max_bytes: float, key: jax.Array | None, tolerance: float, rank: int
 ) -> _Solution:
     size, length = wide.shape
 
     def n_bytes(rank: int) -> int:
-        return (7 * size + length) * block_width(size, rank) * wide.dtype.itemsize
+        cells = 7 * size * block_width(size, rank) + length * min(rank, _STRIP_WIDTH)
+        return cells * wide.dtype.itemsize
 
     largest = bisect.bisect_right(range(1, size + 1), max_bytes, key=n_bytes)
     require_fit(
@@ -117,7 +124,8 @@ def _solve_iteratively(
         max_bytes,
         f"Give this mode a rank of at most {largest:,}" if largest else "Use fewer entries",
     )
-    eigenvalues, vectors = jax.device_get(top_eigenpairs(_gram_matmul(wide), size, rank, key=key))
+    pairs = top_eigenpairs(_gram_matmul(wide), size, rank, key=key, tolerance=tolerance)
+    eigenvalues, vectors = jax.device_get(pairs)
     return singular_values_from(eigenvalues), lambda k: vectors[:, :k]
 
 
@@ -126,4 +134,9 @@ def _gram_matmul(wide: sparse.csr_array) -> Matmul:
 
 
 def _times_gram(matrix: SparseMatrix, block: jax.Array) -> jax.Array:
-    return matrix @ (matrix.T @ block)
+    """In strips of columns, which bounds the memory of the product on the matrix's longer side."""
+    size, width = block.shape
+    n_strips = -(-width // _STRIP_WIDTH)
+    strips = jnp.pad(block, [(0, 0), (0, -width % n_strips)]).reshape(size, n_strips, -1)
+    products = jax.lax.map(lambda strip: matrix @ (matrix.T @ strip), strips.swapaxes(0, 1))
+    return products.swapaxes(0, 1).reshape(size, -1)[:, :width]

@@ -1,0 +1,77 @@
+"""The method's functions. Ranks depend on the data, so `finish` decomposes, outside `jit`."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.methods.hosvd.config import HOSVD
+from jaxrec.methods.hosvd.projection import Projection, decompose, project
+from jaxrec.methods.hosvd.scorer import LevelFactors
+from jaxrec.methods.hosvd.tensor import Axes, Tensor, read_tensor
+from jaxrec.methods.protocol import Extras, register_configs
+from jaxrec.ops.scorers import Factors
+
+register_configs(HOSVD)
+SCORERS = (LevelFactors,)
+
+
+class Data(NamedTuple):
+    tensor: Tensor
+    axes: Axes
+    n_users: int
+
+
+def prepare(config: HOSVD, feedback: Feedback) -> Data:
+    return Data(*read_tensor(config, feedback), len(feedback.users))
+
+
+def init(config: HOSVD, data: Data, key: jax.Array, optimizer: Any = None) -> jax.Array:
+    """The only state is the key that starts the eigensolver."""
+    return key
+
+
+def finish(config: HOSVD, state: jax.Array, data: Data) -> tuple[Factors | LevelFactors, Extras]:
+    shape = data.n_users, data.axes.n_levels, len(data.axes.item_scales)
+    return _assemble(config, decompose(config, data.tensor, shape, state), data)
+
+
+def fold_in(
+    config: HOSVD, scorer: Any, extras: Extras, history: Feedback
+) -> tuple[Factors | LevelFactors, Extras]:
+    """Projects new users as training did its own, so a known history gets the known scores."""
+    data = Data(*read_tensor(config, history, _unpack(Axes, extras)), len(history.users))
+    return _assemble(config, _unpack(Projection, extras), data)
+
+
+def explain(
+    config: HOSVD, scorer: Any, extras: Extras, user: int, item: int, items: pd.Index
+) -> pd.DataFrame:
+    """What each of the user's past items adds to the score, largest first."""
+    tensor, projection = _unpack(Tensor, extras), _unpack(Projection, extras)
+    own = slice(*np.searchsorted(tensor.users, np.array([user, user + 1], np.int32)))
+    past, owners = np.unique(tensor.items[own], return_inverse=True)
+    # A score is linear in the history, so each past item can be projected as a user of its own.
+    apart = Tensor(owners, *(column[own] for column in tensor[1:]))
+    parts = project(config, projection, apart, len(past)) @ np.asarray(scorer.item_factors)[item]
+    table = pd.DataFrame({"item": items[past], "contribution": parts[parts.sum(1).argmax()]})
+    return table.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
+
+
+def _assemble(
+    config: HOSVD, projection: Projection, data: Data
+) -> tuple[Factors | LevelFactors, Extras]:
+    users = project(config, projection, data.tensor, data.n_users)
+    items = projection.item_vectors / data.axes.item_scales[:, None]
+    biases = np.zeros(len(items), np.float32)
+    scorer = (
+        LevelFactors(users, items) if config.scoring == "max" else Factors(users[0], items, biases)
+    )
+    arrays = data.tensor._asdict() | data.axes._asdict() | projection._asdict()
+    return jax.device_put(scorer), {name: a for name, a in arrays.items() if a is not None}
+
+
+def _unpack(cls: Any, extras: Extras) -> Any:
+    return cls(*map(extras.get, cls._fields))

@@ -1,0 +1,121 @@
+"""From feedback of any kind to the weighted tensor of users x levels x items."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from jaxrec.data.attributes import attribute_matrix
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_signals
+from jaxrec.errors import InputError
+from jaxrec.methods.hosvd.config import HOSVD
+
+_log = logging.getLogger(__name__)
+
+
+class Tensor(NamedTuple):
+    """The entries, in order of user and then of item."""
+
+    users: np.ndarray
+    levels: np.ndarray
+    items: np.ndarray
+    values: np.ndarray
+
+
+class Axes(NamedTuple):
+    """What training settles about the levels and the items, and new users must follow.
+
+    Attributes:
+        item_scales: each item's degree to the power of -degree_power.
+        level_grades: each level's grade, ascending from 0 to 1, unless levels are categories.
+        categories, category_starts: if they are, each item's, as compressed sparse rows.
+    """
+
+    item_scales: np.ndarray
+    level_grades: np.ndarray | None = None
+    categories: np.ndarray | None = None
+    category_starts: np.ndarray | None = None
+
+    @property
+    def n_levels(self) -> int:
+        if self.categories is not None:
+            return int(self.categories.max()) + 1
+        assert self.level_grades is not None
+        return len(self.level_grades)
+
+
+def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> tuple[Tensor, Axes]:
+    """`axes` are the training data's, when the feedback is that of new users."""
+    grades = _grades(config, feedback)
+    axes = _settle_axes(config, feedback, grades) if axes is None else axes
+    degrees, items = np.diff(feedback.seen.indptr), feedback.seen.indices.astype(np.int32)
+    users = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
+    values = np.float32(config.dislike_weight) ** (1 - grades)
+    values *= _scales(config, degrees)[users] * axes.item_scales[items]
+    if axes.level_grades is not None:
+        midpoints = (axes.level_grades[:-1] + axes.level_grades[1:]) / 2
+        return Tensor(
+            users, np.searchsorted(midpoints, grades).astype(np.int32), items, values
+        ), axes
+
+    assert axes.categories is not None
+    marks = np.ones(len(axes.categories), bool)
+    by_pair = sparse.csr_array((marks, axes.categories, axes.category_starts))[items]
+    counts = np.diff(by_pair.indptr)
+    if config.scoring == "sum":  # Or a pair would count once for each of its categories.
+        values /= counts
+    levels = by_pair.indices.astype(np.int32)
+    return Tensor(users.repeat(counts), levels, items.repeat(counts), values.repeat(counts)), axes
+
+
+def _grades(config: HOSVD, feedback: Feedback) -> np.ndarray:
+    """From 0 to 1 for each seen pair, and 0.5 where nothing says how good it was."""
+    grades = read_signals(feedback).grades
+    if config.third_mode == "sentiment" and len(feedback.tables.get("comments", ())):
+        pairs = feedback.pair_sentiment
+        grades[feedback.locate(pairs)] = (pairs.sentiment + 1) / 2
+    if (table := feedback.tables.get("comparisons")) is not None:
+        games = np.append(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
+        margins = np.bincount(games, np.append(table.label - 0.5, 0.5 - table.label), len(grades))
+        leads = margins / (np.bincount(games, minlength=len(grades)) + 1)
+        grades = np.where(np.isnan(grades), np.float32(0.5 + leads), grades)
+    return np.nan_to_num(grades, nan=0.5)
+
+
+def _settle_axes(config: HOSVD, feedback: Feedback, grades: np.ndarray) -> Axes:
+    _check_third_mode(config, feedback)
+    scales = _scales(config, np.bincount(feedback.seen.indices, minlength=len(feedback.items)))
+    if config.third_mode == "category":
+        described, _ = attribute_matrix(feedback.attributes["item"], feedback.items)
+        lacking = np.diff(described.indptr) == 0  # Such items share a category of their own.
+        matrix = sparse.hstack([described, sparse.csr_array(lacking[:, None])], format="csr")
+        return Axes(scales, categories=matrix.indices, category_starts=matrix.indptr)
+    level_grades = np.unique(grades)
+    if config.third_mode == "none" or config.levels == 1:
+        level_grades = level_grades[-1:]
+    elif steps := max(config.levels - 1, 0):
+        level_grades = np.unique(np.round(level_grades * steps) / steps)
+    _log.info("The tensor's third mode has %d levels of feedback.", len(level_grades))
+    return Axes(scales, level_grades)
+
+
+def _check_third_mode(config: HOSVD, feedback: Feedback) -> None:
+    needs = {
+        "sentiment": ("--comments", "comments" in feedback.tables),
+        "rating": (
+            "--ratings with a rating column",
+            "rating" in feedback.tables.get("ratings", ()),
+        ),
+        "category": ("--item_attributes", "item" in feedback.attributes),
+    }
+    source, is_given = needs.get(config.third_mode, ("", True))
+    if not is_given:
+        raise InputError(
+            f"third_mode={config.third_mode} needs {source}. Give them, or use third_mode=auto."
+        )
+
+
+def _scales(config: HOSVD, degrees: np.ndarray) -> np.ndarray:
+    return (np.maximum(degrees, 1) ** -config.degree_power).astype(np.float32)
