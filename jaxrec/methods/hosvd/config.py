@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 from jaxrec.methods.config import Config, setting
+from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
 
 def _threshold(mode: str) -> Any:
@@ -50,7 +51,7 @@ class HOSVD(Config):
     degree_power: float = setting(
         0.15, "Entries are divided by their user's and item's degree to this power.", at_most=1
     )
-    max_bytes: float = setting(4e9, "A step that would take more memory is refused.", at_least=1)
+    max_bytes: float = setting(float(DEFAULT_MAX_BYTES), "Refuse work that needs more memory.")
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

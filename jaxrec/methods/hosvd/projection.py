@@ -21,6 +21,7 @@ from jaxrec.ops.svd import leading_singular_vectors
 _log = logging.getLogger(__name__)
 # Vectors with close singular values are shrunk alike, so they need not be told apart.
 _TOLERANCE_WITH_SHRINKAGE = 0.05
+_RANK_SETTINGS = {"user": " (user_rank)", "level": "", "item": " (rank)"}
 
 
 class Projection(NamedTuple):
@@ -66,7 +67,7 @@ def decompose(
         _, vectors = leading("level", unfold(tensor[:3], tensor.values, 1, n_levels), 0)
         level_mix = level_mix @ vectors @ vectors.T
 
-    by_item = _item_unfolding(tensor, shape, config.level_sharing)
+    by_item = _item_unfolding(tensor, n_levels, n_items, config.level_sharing)
     tolerance = _TOLERANCE_WITH_SHRINKAGE if config.shrinkage else TOLERANCE
     values, vectors = leading("item", by_item, config.rank, tolerance)
     roots = values**2 / (values**2 + config.shrinkage * _noise_edge(tensor) ** 2)
@@ -102,17 +103,14 @@ def project(config: HOSVD, projection: Projection, tensor: Tensor, n_users: int)
     return factors
 
 
-_RANK_SETTINGS = {"user": " (user_rank)", "level": "", "item": " (rank)"}
-
-
-def _item_unfolding(tensor: Tensor, shape: tuple[int, int, int], sharing: float) -> Any:
+def _item_unfolding(tensor: Tensor, n_levels: int, n_items: int, sharing: float) -> Any:
     """With one more level, the sum of the others, through which unlike levels meet."""
-    n_users, n_levels, n_items = shape
     if sharing == 0 or n_levels == 1:
         return unfold(tensor[:3], tensor.values, 2, n_items)
     apart = unfold(tensor[:3], tensor.values * (1 - sharing) ** 0.5, 2, n_items)
-    entries = tensor.values * sharing**0.5, (tensor.items, tensor.users)
-    return sparse.hstack([apart, sparse.csr_array(entries, (n_items, n_users))], format="csr")
+    on_one_level = tensor.users, np.zeros_like(tensor.levels), tensor.items
+    pooled = unfold(on_one_level, tensor.values * sharing**0.5, 2, n_items)
+    return sparse.hstack([apart, pooled], format="csr")
 
 
 def _user_unfolding(tensor: Tensor, n_users: int, n_items: int, columns: np.ndarray) -> Any:
