@@ -7,6 +7,7 @@ import numbers
 import os
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -16,11 +17,12 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.reading import positions_in, read_any_kind, read_items, read_pairs
 from jaxrec.data.rubric import Rubric
 from jaxrec.errors import InputError
-from jaxrec.methods.baselines.popularity import same_for_all
+from jaxrec.methods.baselines.popularity import popularity, same_for_all
 from jaxrec.methods.config import Config
+from jaxrec.methods.external import External
 from jaxrec.methods.protocol import Extras, method_of
 from jaxrec.model import storage
-from jaxrec.ops.scorers import Scorer, score_pairs
+from jaxrec.ops.scorers import Factors, Scorer, score_pairs
 from jaxrec.ops.top_k import Shelf, shelve, top_k
 
 _log = logging.getLogger(__name__)
@@ -53,6 +55,33 @@ class Model:
     rubric: Rubric
     extras: Extras
     loss_history: pd.DataFrame
+
+    @classmethod
+    def of(cls, config: Config, train: Feedback, scorer: Scorer, extras: Extras) -> "Model":
+        """Joins a scorer to the ids and history of the feedback that it was trained on."""
+        train = train.settled()
+        known = train.seen, popularity(train), tuple(train.tables), train.rubric
+        return cls(config, train.users, train.items, scorer, *known, extras, pd.DataFrame())
+
+    @classmethod
+    def from_factors(
+        cls, train: Feedback, user_factors: Any, item_factors: Any, item_biases: Any = None
+    ) -> "Model":
+        """Wraps factors from your own training, so that they can recommend and be evaluated.
+
+        Their rows follow `train.users` and `train.items`.
+        """
+        biases = np.zeros(len(item_factors)) if item_biases is None else item_biases
+        arrays = [np.asarray(array, np.float32) for array in (user_factors, item_factors, biases)]
+        (n_users, n_items), rank = train.shape, arrays[0].shape[-1]
+        expected = [(n_users, rank), (n_items, rank), (n_items,)]
+        if (found := [array.shape for array in arrays]) != expected:
+            raise InputError(
+                f"The factors and biases must have the shapes {expected}, not {found}."
+            )
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise InputError("The factors hold NaN or infinity.")
+        return cls.of(External(), train, Factors(*jax.device_put(arrays)), {})
 
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
@@ -149,8 +178,8 @@ class Model:
         scorer, extras = self._call("add_items", described.reindex(described.users, new))
         shape = len(self.users), len(self.items) + len(new)
         seen = sparse.csr_array((self.seen.data, self.seen.indices, self.seen.indptr), shape)
-        items, popularity = self.items.append(new), np.pad(self.popularity, (0, len(new)))
-        grown = dataclasses.replace(self, items=items, seen=seen, popularity=popularity)
+        items, popular = self.items.append(new), np.pad(self.popularity, (0, len(new)))
+        grown = dataclasses.replace(self, items=items, seen=seen, popularity=popular)
         grown = dataclasses.replace(grown, scorer=scorer, extras=extras)
         return dataclasses.replace(grown, seen=seen + grown.pairs_in(described))
 
@@ -192,7 +221,7 @@ class Model:
         """One of the method's functions of a trained model; see `jaxrec.methods.protocol`."""
         function = getattr(method_of(self.config), name, None)
         if function is None:
-            raise InputError(f"A {self.config.name} model has no `{name}`.")
+            raise InputError(f"The method {self.config.name} has no `{name}`.")
         return function(self.config, self.scorer, self.extras, *arguments)
 
     def _recommend_new(

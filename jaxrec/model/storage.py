@@ -17,11 +17,13 @@ from jaxrec.data.cells import as_ids
 from jaxrec.data.rubric import Rubric
 from jaxrec.errors import InputError
 from jaxrec.files import replacing
+from jaxrec.methods.external import External
 from jaxrec.methods.protocol import method_of
 from jaxrec.methods.registry import METHODS
 from jaxrec.ops.scorers import Factors
 
 FORMAT_VERSION = 1
+_CONFIGS = METHODS | {External.name: External}
 
 
 def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
@@ -78,14 +80,14 @@ def _fields(archive: Any) -> dict[str, Any]:
     arrays = dict(archive)
     _check_finite(arrays)
     header = json.loads(arrays["header"].tobytes())
-    if header["method"] not in METHODS:
+    if header["method"] not in _CONFIGS:
         raise InputError(f"its method {header['method']!r} needs a newer jaxrec.")
     users, items = as_ids(header["users"]), as_ids(header["items"])
     shape = len(users), len(items)
     marks = np.ones(len(arrays["seen_items"]), bool)
     seen = sparse.csr_array((marks, arrays["seen_items"], arrays["seen_starts"]), shape)
     seen.check_format()
-    config = METHODS[header["method"]](**_with_tuples(header["config"]))
+    config = _CONFIGS[header["method"]](**_with_tuples(header["config"]))
     scorers = {cls.__name__: cls for cls in (Factors, *getattr(method_of(config), "SCORERS", ()))}
     scorer = scorers[header["scorer"]](**jax.device_put(_under("scorer/", arrays)))
     if scorer.shape != shape or arrays["popularity"].shape != shape[1:]:

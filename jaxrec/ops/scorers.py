@@ -55,6 +55,8 @@ class Factors(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
+        if self.item_factors.shape != (len(self.item_biases), self.user_factors.shape[1]):
+            raise ValueError("The factors and biases do not fit together.")
         return len(self.user_factors), len(self.item_factors)
 
     def ranker(self, items: jax.Array) -> "Product":

@@ -15,7 +15,6 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.rubric import list_actions
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.evaluation.held_out import evaluate
-from jaxrec.methods.baselines.popularity import popularity
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
@@ -49,21 +48,12 @@ def fit(
     """
     _check(config, train, seed, patience)
     train, method = train.with_described().settled(), method_of(config)
-    data, popular = method.prepare(config, train), popularity(train)
+    data = method.prepare(config, train)
     history: list[dict[str, float]] = []
 
     def model_of(state: Any) -> Model:
         scorer, extras = method.finish(config, state, data)
-        known = (
-            train.users,
-            train.items,
-            scorer,
-            train.seen,
-            popular,
-            tuple(train.tables),
-            train.rubric,
-        )
-        return Model(config, *known, jax.device_get(extras), pd.DataFrame(history))
+        return Model.of(config, train, scorer, jax.device_get(extras))
 
     state, best, best_epoch = _init(config, data, seed, optimizer), None, 0
     epochs = range(1, getattr(config, "epochs", 0) + 1)
@@ -85,9 +75,8 @@ def fit(
             elif epoch - best_epoch >= patience:
                 _log.info("Stopped after epoch %d: %s was best at %d.", epoch, name, best_epoch)
                 break
-    if best is None:
-        return model_of(state)
-    return dataclasses.replace(best[1], loss_history=pd.DataFrame(history))
+    model = model_of(state) if best is None else best[1]
+    return dataclasses.replace(model, loss_history=pd.DataFrame(history))
 
 
 @functools.partial(jax.jit, static_argnames="optimizer")

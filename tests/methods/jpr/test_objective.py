@@ -1,0 +1,160 @@
+"""The trainer against plain float64 forms of what it claims to minimise."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from jaxrec import BPR, JPR, Feedback, read_feedback, synthetic_tables
+from jaxrec.data.signals import read_signals
+from jaxrec.methods import jpr
+from jaxrec.methods.jpr import choice
+from jaxrec.ops.scorers import Factors
+
+
+def softplus(x):
+    return np.logaddexp(0, x)
+
+
+def published_objective(params, feedback, penalty):
+    users, items, biases = params
+    scores = users @ items.T + biases
+    pairs = feedback.tables["comparisons"]
+    total = softplus(scores[pairs.user, pairs.item_b] - scores[pairs.user, pairs.item_a]).sum()
+    for user, rows in feedback.tables["ratings"].groupby("user"):
+        good, bad = (
+            scores[user, rows.item[rows.rating >= 4]],
+            scores[user, rows.item[rows.rating < 4]],
+        )
+        total += (softplus(bad[None] - good[:, None]).sum(1) ** 2).sum() / len(rows)
+    return total + penalty * sum((table**2).sum() for table in params)
+
+
+def random_like(params, seed):
+    rng = np.random.default_rng(seed)
+    return Factors(*(0.5 * rng.normal(size=table.shape) for table in params))
+
+
+def mean_epoch(config, data, params, n_keys=3000):
+    """The change that an epoch makes, and its losses, averaged over many draws."""
+    state = jpr.init(config, data, jax.random.key(0))._replace(params=jax.device_put(params))
+    keys = jax.random.split(jax.random.key(1), n_keys)
+    states, losses = jax.jit(jax.vmap(lambda key: jpr.step(config, state, data, key)))(keys)
+    changes = jax.tree.map(
+        lambda new, old: np.float64(new - old[None]).mean(0), states.params, state.params
+    )
+    return changes, jax.tree.map(np.mean, losses)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return read_feedback(**synthetic_tables(8, 24, items_per_user=13), scale=(1, 5))
+
+
+def test_paper_descends_the_published_objective(small):
+    config = JPR.paper(rank=3, learning_rate=1e-4, regularization=0.7, batch_size=40)
+    data = jpr.prepare(config, small)
+    params = random_like(jpr.init(config, data, jax.random.key(0)).params, 0)
+    changes, losses = mean_epoch(config, data, params)
+    assert losses["loss"] == pytest.approx(published_objective(params, small, 0), rel=0.01)
+
+    users, items = (np.asarray(side) for side in data.stiffness)
+    divisors = users[:, None], items[:, None], items
+    for n, (change, divisor) in enumerate(zip(changes, divisors, strict=True)):
+        expected = np.zeros(change.shape)
+        for cell in np.ndindex(change.shape):
+            moved = [table.copy() for table in params]
+            moved[n][cell] += 1e-6
+            expected[cell] = published_objective(moved, small, 0.7) - published_objective(
+                params, small, 0.7
+            )
+        found = -change * divisor / config.learning_rate
+        assert np.linalg.norm(found - expected / 1e-6) < 0.03 * np.linalg.norm(found)
+
+
+def test_default_terms_have_their_documented_expectations(small):
+    config = JPR(rank=3, learning_rate=1e-9, choice_weight=0, pair_weight=2, push_weight=3)
+    data = jpr.prepare(config, small)
+    params = random_like(jpr.init(config, data, jax.random.key(0)).params, 1)
+    scores, pairs, push = params[0] @ params[1].T + params[2], 0, 0
+    for user, rows in small.tables["ratings"].groupby("user"):
+        own, grades = scores[user, rows.item], (rows.rating.to_numpy() - 1) / 4
+        gaps, table = grades[:, None] - grades[None], softplus(own[None] - own[:, None])
+        pairs += 4 * (gaps.clip(0) * table).sum() / len(rows)
+        if (heights := table[grades >= 0.75][:, grades < 0.75]).size:
+            push += (heights.mean(1) ** 2).sum() * heights.shape[1] / len(rows)
+    _, losses = mean_epoch(config, data, params)
+    assert losses["rating_pairs"] == pytest.approx(2 * pairs, rel=0.02)
+    assert losses["push"] == pytest.approx(3 * push, rel=0.02)
+
+
+def test_bpr_visits_each_relevant_item_once_against_the_others(small):
+    config = BPR(rank=3, learning_rate=1e-9, batch_size=5)
+    data = jpr.prepare(config, small)
+    params = random_like(jpr.init(config, data, jax.random.key(0)).params, 2)
+    scores, expected = params[0] @ params[1].T + params[2], 0
+    for user, liked in small.tables["ratings"].query("rating >= 4").groupby("user").item:
+        others = np.delete(scores[user], liked)
+        expected += softplus(others[None] - scores[user, liked][:, None]).sum() / scores.shape[1]
+    assert mean_epoch(config, data, params)[1]["loss"] == pytest.approx(expected, rel=0.02)
+
+
+def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
+    choices = choice.read_choices(halves[0], read_signals(halves[0]))
+    matrix, penalty = (
+        np.float64(choices.matrix @ jnp.eye(choices.matrix.shape[1])),
+        0.8 * choices.noise,
+    )
+    values = np.linalg.svd(matrix, compute_uv=False)
+    least = (values**2).sum() - ((values[:8] - penalty).clip(0) ** 2).sum()
+    factors, losses = jax.random.normal(jax.random.key(0), (matrix.shape[1], 8)), []
+    sweep = jax.jit(choice.sweep)
+    for _ in range(60):
+        factors, loss = sweep(choices, factors, 0.8)
+        losses.append(float(loss))
+    assert losses[-1] == pytest.approx(least, rel=1e-4) and (np.diff(losses) < 1e-3).all()
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
+def test_an_epoch_leaves_untouched_rows_alone(optimizer):
+    matrix = sparse.coo_array(([5.0, 1.0], ([0, 0], [1, 2])), shape=(3, 4))
+    config = JPR(rank=2, choice_weight=0, optimizer=optimizer, learning_rate=0.1)
+    data = jpr.prepare(config, Feedback.from_sparse(matrix))
+    params = random_like(jpr.init(config, data, jax.random.key(0)).params, 3)
+    changes, _ = mean_epoch(config, data, params, n_keys=2)
+    assert changes.user_factors.any(1).tolist() == [True, False, False]
+    assert changes.item_factors.any(1).tolist() == [False, True, True, False]
+
+
+def test_paper_takes_pairs_from_ratings_only_without_comparisons(small, tables):
+    assert set(jpr.prepare(JPR.paper(), small).terms) == {"comparisons", "push"}
+    assert set(jpr.prepare(JPR.paper(), read_feedback(tables["ratings"])).terms) == {
+        "rating_pairs",
+        "push",
+    }
+
+
+def test_only_dealt_comparisons_switch_the_choice_factors_off(tables):
+    dealt = tables["comparisons"].assign(
+        user=np.random.default_rng(0).permutation(tables["comparisons"].user)
+    )
+    assert jpr.prepare(JPR(), read_feedback(comparisons=dealt)).choices is None
+    assert jpr.prepare(JPR(), read_feedback(comparisons=tables["comparisons"])).choices is not None
+    ratings = pd.DataFrame({"user": dealt.user, "item": dealt.winner})
+    assert jpr.prepare(JPR(), read_feedback(ratings)).choices is not None
+
+
+def test_rates_sweep_under_vmap(small):
+    config, key = JPR(rank=4), jax.random.key(0)
+    data = jpr.prepare(config, small)
+    state = jpr.init(config, data, key)
+
+    def biases(rate):
+        changed = dataclasses.replace(config, learning_rate=rate)
+        return jpr.step(changed, state, data, key)[0].params.item_biases
+
+    np.testing.assert_allclose(jax.vmap(biases)(jnp.array([0.1, 0.3]))[1], biases(0.3), atol=1e-5)

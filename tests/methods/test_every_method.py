@@ -1,0 +1,117 @@
+"""What every method owes its users, whatever its mathematics."""
+
+import dataclasses
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import jaxrec
+from jaxrec.methods.protocol import method_of
+from jaxrec.methods.registry import METHODS
+
+IDS = ["007", "7", "NA", "null", "9007199254740993", "映画", "a,b"]
+CONFIGS = {name: method() for name, method in METHODS.items()}
+CONFIGS |= {f"{name} paper": METHODS[name].paper() for name in ("jpr", "pe_nmtf", "hosvd")}
+
+
+def described(config, feedback):
+    """The methods with a frozen block need something to freeze."""
+    if config.name not in ("pe_nmtf", "fe_nmtf"):
+        return feedback
+    tags = pd.DataFrame({"item": feedback.items, "attribute": np.arange(len(feedback.items)) % 3})
+    return dataclasses.replace(
+        feedback, attributes=jaxrec.read_feedback(item_attributes=tags).attributes
+    )
+
+
+@pytest.fixture(scope="module", params=CONFIGS.values(), ids=CONFIGS)
+def config(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def train(config):
+    """User n has rated the first n + 1 items. The last likes them all, and the first none."""
+    rng = np.random.default_rng(0)
+    rows = [(user, item, rng.integers(1, 6)) for n, user in enumerate(IDS) for item in IDS[: n + 1]]
+    ratings = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    ratings["rating"] = ratings.rating.mask(ratings.user == IDS[0], 1).mask(
+        ratings.user == IDS[-1], 5
+    )
+    compared = pd.DataFrame([(IDS[1], IDS[0], IDS[2])], columns=["user", "winner", "loser"])
+    return described(config, jaxrec.read_feedback(ratings, comparisons=compared))
+
+
+@pytest.fixture(scope="module")
+def fitted(config, train):
+    return jaxrec.fit(config, train)
+
+
+def test_lists_hold_just_the_unseen_items_as_given(fitted):
+    lists = fitted.recommend(k=50)
+    expected = {user: set(IDS[n + 1 :]) for n, user in enumerate(IDS[:-1])}
+    expected[IDS[1]].remove(IDS[2])
+    assert lists.groupby("user").item.agg(set).to_dict() == expected
+    np.testing.assert_allclose(fitted.predict(lists).score, lists.score, rtol=1e-3, atol=1e-4)
+
+
+def test_unknown_ids_get_finite_scores(fitted):
+    assert np.isfinite(fitted.predict([("?", "7"), ("7", "?"), ("?", "?")]).score).all()
+
+
+def test_a_saved_model_does_all_that_it_did(fitted, tmp_path):
+    fitted.save(tmp_path / "model.npz")
+    loaded = jaxrec.load(tmp_path / "model.npz")
+    assert sorted(loaded.items) == sorted(loaded.users) == sorted(IDS)
+    for ask in (
+        lambda model: model.recommend(),
+        lambda model: model.recommend(history=IDS[:2]),
+        lambda model: model.similar_items(IDS),
+    ):
+        assert len(ask(fitted)) and ask(loaded).equals(ask(fitted))
+
+
+def test_new_users_move_no_one_and_start_from_popularity(fitted, train):
+    before, lists = fitted.recommend(), fitted.recommend(history=IDS[:2])
+    assert set(lists.item) == set(IDS[2:]) and fitted.recommend().equals(before)
+    likes = train.to_frame().query("rating >= 4").item.value_counts()
+    assert likes[fitted.recommend(history=[], k=1).item[0]] == likes.max()
+
+
+def test_explanations_add_up(config, fitted):
+    if not hasattr(method_of(config), "explain"):
+        with pytest.raises(jaxrec.InputError, match="explain"):
+            fitted.explain("7", "a,b")
+        return
+    score = fitted.predict([("7", "a,b")]).score[0]
+    assert fitted.explain("7", "a,b").contribution.sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
+
+
+def test_one_seed_gives_the_same_bits(config, train, fitted):
+    np.testing.assert_equal(
+        *jax.device_get([tuple(jaxrec.fit(config, train).scorer), tuple(fitted.scorer)])
+    )
+
+
+def test_a_wild_rate_gives_an_error_or_a_finite_model(config, train):
+    if not hasattr(config, "learning_rate"):
+        pytest.skip("it has no learning rate")
+    try:
+        model = jaxrec.fit(dataclasses.replace(config, learning_rate=1e6), train)
+    except jaxrec.DivergenceError as error:
+        assert "epoch" in str(error) and "learning_rate" in str(error)
+    else:
+        assert np.isfinite(model.recommend().score).all()
+
+
+@pytest.mark.parametrize(
+    "matrix", [[[3.0]], np.eye(11, 10)], ids=["one rating", "identity and an empty row"]
+)
+def test_degenerate_data_gives_finite_scores(config, matrix):
+    config = dataclasses.replace(config, rank=15) if hasattr(config, "rank") else config
+    feedback = jaxrec.Feedback.from_sparse(sparse.csr_array(matrix))
+    lists = jaxrec.fit(config, described(config, feedback)).recommend(include_seen=True)
+    assert len(lists) == np.size(matrix) and np.isfinite(lists.score).all()

@@ -1,0 +1,43 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import jaxrec
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(script):
+    return subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, check=True, text=True, stdout=subprocess.PIPE
+    ).stdout
+
+
+def test_losses_bring_nothing_else_along():
+    script = """import sys, jax
+before = dict(jax.config.values)
+import jaxrec.losses
+assert all(jax.config.values[name] == value for name, value in before.items())
+print(*sys.modules)"""
+    heavy = {"pandas", "duckdb", "optax", "chex", "absl.flags", "matplotlib", "regex", "textblob"}
+    assert not heavy & set(python(script).split())
+
+
+def test_help_and_configs_need_no_jax():
+    script = """import sys, jaxrec
+from jaxrec.cli.main import main
+jaxrec.JPR.paper(); main(["train", "--help"]); print(*sys.modules)"""
+    assert not {"jax", "pandas", "numpy"} & set(python(script).split())
+
+
+def test_everything_imports_in_a_notebook():
+    script = """import importlib, pathlib, sys
+sys.argv = ["x", "-f", "k.json"]
+import jaxrec
+names = [getattr(jaxrec, name) for name in jaxrec.__all__]
+for path in pathlib.Path("experiments").rglob("*.py"):
+    importlib.import_module(".".join(path.with_suffix("").parts))
+from absl import flags
+print(len(names), *flags.FLAGS)"""
+    count, *flags = python(script).split()
+    assert int(count) == len(jaxrec.__all__) and not {"ratings", "seed", "epochs"} & set(flags)

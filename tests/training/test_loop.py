@@ -1,0 +1,69 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxrec
+from jaxrec import JPR, InputError, fit
+from jaxrec.methods import jpr
+
+
+def test_history_has_each_term_and_falls(model):
+    history = model.loss_history
+    assert history.epoch.tolist() == list(range(1, 21))
+    parts = history[["comparisons", "rating_pairs", "push", "choice"]]
+    np.testing.assert_allclose(parts.sum(axis=1), history.loss, rtol=1e-5)
+    assert (parts.iloc[-1] < parts.iloc[0]).all()
+
+
+def test_early_stopping_returns_the_best_epoch(halves):
+    model = fit(JPR(rank=16, epochs=200), halves[0], validation=halves[1], patience=2)
+    scores = model.loss_history["validation_ndcg@10"]
+    assert len(scores) == scores.argmax() + 3
+    assert jaxrec.evaluate(model, halves[1])["ndcg@10"] == scores.max()
+
+
+def test_divergence_names_the_epoch_and_the_setting(halves):
+    with pytest.raises(jaxrec.DivergenceError, match=r"epoch 1\. Lower learning_rate"):
+        fit(JPR(rank=16, optimizer="sgd", learning_rate=1e6), halves[0])
+
+
+def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
+    traces, step = [], jpr.step
+    monkeypatch.setattr(jpr, "step", lambda *arguments: traces.append(1) or step(*arguments))
+    for n in range(1, 21):
+        fit(JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n), halves[0], seed=n)
+    assert len(traces) == 1
+
+
+def test_one_seed_gives_the_same_bits_in_another_process(model, tmp_path):
+    script = f"""import jaxrec
+train, _ = jaxrec.split(jaxrec.read_feedback(**jaxrec.synthetic_tables(160, 120, items_per_user=25)))
+jaxrec.fit(jaxrec.JPR(rank=16), train).save({str(tmp_path / "m.npz")!r})"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    np.testing.assert_equal(
+        *(tuple(map(np.asarray, m.scorer)) for m in (model, jaxrec.load(tmp_path / "m.npz")))
+    )
+
+
+def test_the_bar_goes_to_standard_error(halves, capsys):
+    fit(JPR(rank=16, epochs=2), halves[0], progress=True)
+    out, err = capsys.readouterr()
+    assert not out and "2/2" in err and "loss=" in err
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"rank": 0}, {"rank": 10**9}, {"rank": 2.5}, {"learning_rate": np.nan}, {"optimizer": "x"}],
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        JPR(**settings)
+
+
+def test_a_misspelt_action_is_refused():
+    events = pd.DataFrame({"user": "u", "item": ["a", "b"], "action": ["apply", "delete"]})
+    with pytest.raises(InputError, match=r"'aply'.*'apply'"):
+        fit(JPR(), jaxrec.read_feedback(events=events, positive="aply", negative="delete"))
