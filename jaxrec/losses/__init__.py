@@ -3,6 +3,7 @@
 A masked entry adds nothing to a value or a gradient, even if it is NaN or infinite.
 """
 
+from jaxrec.losses.frobenius import frobenius_loss
 from jaxrec.losses.pairwise import pairwise_log_loss
 from jaxrec.losses.push import (
     infinite_push_loss,
@@ -13,6 +14,7 @@ from jaxrec.losses.push import (
 )
 
 __all__ = [
+    "frobenius_loss",
     "infinite_push_loss",
     "p_push_loss",
     "pairwise_log_loss",

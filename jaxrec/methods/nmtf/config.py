@@ -1,30 +1,172 @@
-"""Settings."""
+"""Settings of NMF, NMTF, FE-NMTF and PE-NMTF."""
 
 import dataclasses
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config
+from jaxrec.methods.config import Config, default, setting
+
+_PUBLISHED = {
+    "rank": 32,
+    "epochs": 200,
+    "solver": "multiplicative",
+    "regularization": 0.0,
+    "degree_power": 0.0,
+    "dislike_target": 0.2,
+    "biases": False,
+    "middle": "learned",
+    "polarity": "pooled",
+    "profile": "plain",
+    "blocks": "joint",
+    "prior_regularization": 0.0,
+    "prior_power": 0.0,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PENMTF(Config):
-    name: ClassVar[str] = "pe_nmtf"
+class FactorizationConfig(Config):
+    """The settings of every variant of X ~ U S [V1, V2]'; see docs/nmtf.md."""
+
     implementation: ClassVar[str] = "jaxrec.methods.nmtf"
 
+    target: str = setting(
+        "ranking",
+        "ranking fits every cell, with unseen ones as zeros; rating fits the ratings alone.",
+        choices=("ranking", "rating"),
+    )
+    rank: int = setting(128, "Number of learned factors.", at_least=1, at_most=4096)
+    epochs: int = setting(40, "Updates of every factor.", at_least=1)
+    solver: str = setting(
+        "coordinate",
+        "Coordinate descent, the published updates, or projected steps of the optimizer.",
+        choices=("coordinate", "multiplicative", "optax"),
+    )
+    optimizer: str = setting(
+        "adam", "For solver=optax.", choices=("adam", "adamw", "adagrad", "rmsprop", "sgd")
+    )
+    learning_rate: float = setting(0.02, "Step size, for solver=optax.", at_least=1e-12)
+    regularization: float = setting(
+        0.8, "Penalty of the learned factors, as a share of the level of noise."
+    )
+    degree_power: float = setting(
+        0.28, "Users and items are scaled down by their counts to this power.", at_most=1
+    )
+    dislike_target: float = setting(
+        0.4, "For ranking, what the worst grade counts as. The best is 1; unseen is 0.", at_most=1
+    )
+    biases: bool = setting(
+        True, "For ratings, user and item biases. For ranking, popularity breaks ties."
+    )
+    bias_regularization: float = setting(
+        5.0, "Each bias is shrunk as if by this many average ratings."
+    )
+    max_bytes: float = setting(4e9, "Refuse work that needs more memory.")
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return self.target == "rating"
+
+    @property
+    def learns_middle(self) -> bool:
+        """Whether S is learned, and not the identity."""
+        return False
+
+    @property
+    def n_free(self) -> int:
+        """k2, the columns of V2."""
+        return self.rank
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The published objective and updates: no weights, penalties or biases."""
+        names = {field.name for field in dataclasses.fields(cls)} & _PUBLISHED.keys()
+        published: dict[str, Any] = {name: _PUBLISHED[name] for name in names}
+        return cls(**published | changes)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FENMTF(Config):
-    name: ClassVar[str] = "fe_nmtf"
-    implementation: ClassVar[str] = "jaxrec.methods.nmtf"
+class NMF(FactorizationConfig):
+    """Non-negative matrix factorization, X ~ U V'."""
 
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class NMTF(Config):
-    name: ClassVar[str] = "nmtf"
-    implementation: ClassVar[str] = "jaxrec.methods.nmtf"
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class NMF(Config):
     name: ClassVar[str] = "nmf"
-    implementation: ClassVar[str] = "jaxrec.methods.nmtf"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TriFactorizationConfig(FactorizationConfig):
+    """The variants that have an S."""
+
+    middle: str = setting(
+        "identity",
+        "S: learned between `rank` factors and V's columns, or one factor for each column.",
+        choices=("identity", "learned"),
+    )
+
+    @property
+    def learns_middle(self) -> bool:
+        return self.middle == "learned"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NMTF(TriFactorizationConfig):
+    """Non-negative matrix tri-factorization, X ~ U S V'."""
+
+    name: ClassVar[str] = "nmtf"
+
+    middle: str = default(TriFactorizationConfig, "middle", "learned")
+    free_rank: int = setting(0, "Learned columns of V; 0 means `rank`.", at_most=4096)
+
+    @property
+    def n_free(self) -> int:
+        return self.free_rank or self.rank
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PriorConfig(TriFactorizationConfig):
+    """The variants that have a frozen block V1, made of aspects and attributes."""
+
+    prior_side: str = setting(
+        "item", "Whose aspects and attributes are frozen.", choices=("item", "user")
+    )
+    polarity: str = setting(
+        "separate",
+        "Whether an aspect's praise and complaints have a column each.",
+        choices=("separate", "pooled"),
+    )
+    profile: str = setting(
+        "tfidf",
+        "Log tf-idf of unit length; or 1 for any mention, and attributes as given.",
+        choices=("tfidf", "plain"),
+    )
+    prior_regularization: float = setting(10.0, "Penalty on the weights of the frozen columns.")
+    prior_power: float = setting(
+        0.5, "For ranking, a frozen row grows with its count to this power.", at_most=1
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FENMTF(PriorConfig):
+    """Fully explainable NMTF, X ~ U S V1': every part of a score is an aspect or an attribute."""
+
+    name: ClassVar[str] = "fe_nmtf"
+
+    @property
+    def n_free(self) -> int:
+        return 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PENMTF(PriorConfig, NMTF):
+    """Partially explainable NMTF (Chen, Zhang and Yu 2022), X ~ U (S1 V1' + S2 V2').
+
+    Fitted together, the free block V2 absorbs what the aspects V1 would explain. So by default
+    each block fits X alone, and the score is their sum. `PENMTF.paper()` fits them together.
+    """
+
+    name: ClassVar[str] = "pe_nmtf"
+
+    middle: str = default(TriFactorizationConfig, "middle", "identity")
+    blocks: str = setting(
+        "separate",
+        "For ranking, whether the frozen and free blocks each fit the data, or their sum does.",
+        choices=("separate", "joint"),
+    )
+    prior_weight: float = setting(3.0, "With separate blocks, the frozen one's weight in a score.")

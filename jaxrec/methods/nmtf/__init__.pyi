@@ -1,0 +1,13 @@
+from .data import Data as Data
+from .data import prepare as prepare
+from .explanation import aspect_share as aspect_share
+from .explanation import explain as explain
+from .matrices import factorize as factorize
+from .problems import Params as Params
+from .scorer import SCORERS as SCORERS
+from .solvers import State as State
+from .steps import add_items as add_items
+from .steps import finish as finish
+from .steps import fold_in as fold_in
+from .steps import init as init
+from .steps import step as step

@@ -1,0 +1,153 @@
+"""Feedback as a problem to solve, and what it takes to turn the solution into scores."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_signals
+from jaxrec.errors import InputError
+from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.problems import Cells, Filled, Observed, Problem
+from jaxrec.methods.profiles import Description, Vocabulary, describe, profile
+from jaxrec.ops.budget import require_fit
+from jaxrec.ops.noise import noise_level
+
+
+class Units(NamedTuple):
+    """What training settled, so that new users are read in the same way.
+
+    Attributes:
+        item_counts: each item's cells in training.
+        noise, frozen_unit: the units of the two penalties.
+        mean, spread: ratings are fitted as (rating - mean) / spread.
+        scale: the lowest and highest rating.
+    """
+
+    item_counts: Any
+    noise: Any
+    frozen_unit: Any
+    mean: Any
+    spread: Any
+    scale: Any
+
+
+class Data(NamedTuple):
+    """The problem, in scaled units, and the way back.
+
+    Attributes:
+        user_counts: each user's cells.
+        frozen: V1 as scores use it.
+        description: the items' mentions, which explanations quote, and the prior's vocabulary.
+    """
+
+    problem: Problem
+    units: Units
+    user_counts: Any
+    frozen: Any
+    description: Description | None
+
+
+def prepare(config: FactorizationConfig, feedback: Feedback) -> Data:
+    """Weighs the cells, and builds the frozen block."""
+    feedback = feedback.settled()
+    matrix, mean, spread = read_cells(config, feedback), 0.0, 1.0
+    if config.predicts_ratings:
+        if not matrix.nnz:
+            raise InputError("target=rating needs ratings with values. Use target=ranking.")
+        mean = matrix.data.mean() if config.biases else min(matrix.data.min(), 0)
+        spread = matrix.data.std() or 1.0
+    item_counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    values = matrix.data
+    scale = feedback.rubric.scale or (values.min(initial=0), values.max(initial=1))
+    units = Units(np.float32(item_counts), None, None, *map(np.float32, (mean, spread, scale)))
+
+    description = None
+    frozen = np.zeros((matrix.shape[1], 0), np.float32)
+    if isinstance(config, PriorConfig):
+        description = describe(feedback, config.prior_side, max_bytes=config.max_bytes)
+        counts = np.diff(matrix.indptr) if is_transposed(config) else item_counts
+        frozen = frozen_block(config, description, counts)
+        if not frozen.any():
+            raise InputError(
+                f"{config.name} found nothing that describes the {config.prior_side}s. Give "
+                f"--reviews, --aspects or --{config.prior_side}_attributes, change --prior_side, "
+                "or use nmf."
+            )
+        if is_transposed(config):
+            description = _of_items(feedback, description.vocabulary, config.max_bytes)
+    require_room(config, matrix.shape, frozen.shape[1])
+    problem, units = pose(config, matrix, frozen, units)
+    return Data(problem, units, np.float32(np.diff(matrix.indptr)), frozen, description)
+
+
+def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_array:
+    """Users x items: the ratings, or for ranking a target for every pair that was seen."""
+    if not config.predicts_ratings:
+        grades = np.nan_to_num(read_signals(feedback).grades, nan=0.5)
+        targets = config.dislike_target + (1 - config.dislike_target) * grades
+        seen = feedback.seen
+        return sparse.csr_array((targets, seen.indices, seen.indptr), seen.shape)
+    table = feedback.tables.get("ratings")
+    if table is None or "rating" not in table:
+        return sparse.csr_array(feedback.shape)
+    return sparse.csr_array((table.rating, (table.user, table.item)), feedback.shape)
+
+
+def frozen_block(config: PriorConfig, description: Description, counts: np.ndarray) -> np.ndarray:
+    """V1. For ranking, a row grows with its count, since tastes alone cannot favour known items."""
+    block = profile(
+        description, pooled=config.polarity == "pooled", plain=config.profile == "plain"
+    )
+    if config.predicts_ratings:
+        return block
+    return block * np.float32(np.maximum(counts, 1) ** config.prior_power)[:, None]
+
+
+def pose(
+    config: FactorizationConfig, matrix: sparse.csr_array, frozen: np.ndarray, units: Units
+) -> tuple[Problem, Units]:
+    """The problem for these users x items. Units of penalty that are None are settled from it."""
+    counts = [np.diff(matrix.indptr), units.item_counts]
+    values = (matrix.data - units.mean) / units.spread
+    matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    if is_transposed(config):
+        matrix, counts = matrix.T.tocsr(), counts[::-1]
+    row_scales, column_scales = (scales_of(config, each) for each in counts)
+    scaled = sparse.diags_array(row_scales) @ matrix @ sparse.diags_array(column_scales)
+    noise = noise_level(scaled) if units.noise is None else units.noise
+    if config.predicts_ratings:
+        by_row = Cells.of(matrix, noise / row_scales**2)
+        by_column = Cells.of(matrix.T, noise / column_scales**2)
+        observed = Observed(by_row, by_column, frozen)
+        return observed, units._replace(noise=noise, frozen_unit=np.float32(1))
+    # Nobody could choose what is only described, so its zeros are no evidence.
+    weights = column_scales * (counts[1] > 0)
+    filled = Filled.of(scaled, frozen * weights[:, None], noise, units.frozen_unit)
+    return filled, units._replace(noise=noise, frozen_unit=filled.frozen_unit)
+
+
+def scales_of(config: FactorizationConfig, counts: np.ndarray) -> np.ndarray:
+    return np.maximum(counts, 1).astype(np.float32) ** -config.degree_power
+
+
+def is_transposed(config: FactorizationConfig) -> bool:
+    """A prior on the users is the same model on X'."""
+    return isinstance(config, PriorConfig) and config.prior_side == "user"
+
+
+def require_room(config: FactorizationConfig, shape: tuple[int, int], n_frozen: int) -> None:
+    width = max(n_frozen + config.n_free, config.rank * config.learns_middle)
+    require_fit(
+        f"Training {width:,} factors for {shape[0]:,} rows and {shape[1]:,} columns",
+        4 * 6 * width * (sum(shape) + width),
+        config.max_bytes,
+        "Lower rank, keep fewer aspects (--vocabulary) or attributes",
+    )
+
+
+def _of_items(feedback: Feedback, vocabulary: Vocabulary, max_bytes: float) -> Description:
+    """The items' mentions, under the users' vocabulary."""
+    aspects = Vocabulary(vocabulary.rarity, vocabulary.aspects, ())
+    return describe(feedback, "item", aspects, max_bytes)._replace(vocabulary=vocabulary)

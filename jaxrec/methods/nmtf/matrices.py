@@ -1,0 +1,82 @@
+"""The same solvers for any non-negative matrix, with no users, items or weights."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from jaxrec.errors import DivergenceError, InputError
+from jaxrec.methods.nmtf import solvers
+from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.data import require_room
+from jaxrec.methods.nmtf.problems import Filled, Params
+from jaxrec.ops.noise import noise_level
+
+
+def factorize(
+    config: FactorizationConfig, matrix: Any, frozen: Any = None, *, seed: int = 0
+) -> tuple[Params, np.ndarray]:
+    """Fits every cell of X ~ U S [V1, V2]'. Gives the factors, and the loss after each epoch.
+
+    Of the config, only the ranks, the solver, the penalties and `blocks` apply.
+
+    >>> from jaxrec import NMF
+    >>> params, losses = factorize(NMF(rank=1, regularization=0), [[1, 2], [2, 4]])
+    >>> print((params.tastes @ params.free.T).round(2))
+    [[1. 2.]
+     [2. 4.]]
+
+    Args:
+        config: the variant and its settings.
+        matrix: X, an array or a SciPy sparse matrix.
+        frozen: V1, with a row for each column of X. PE-NMTF and FE-NMTF need it.
+        seed: draws the starting point.
+    """
+    if config.predicts_ratings:
+        raise InputError("factorize fits every cell. For target=rating, use jaxrec.fit.")
+    if isinstance(config, PriorConfig) == (frozen is None):
+        raise InputError(f"{config.name} {'needs a' if frozen is None else 'has no'} frozen block.")
+    matrix = non_negative("matrix", matrix)
+    if frozen is None:
+        frozen = np.zeros((matrix.shape[1], 0), np.float32)
+    else:
+        frozen = non_negative("frozen", frozen.toarray() if sparse.issparse(frozen) else frozen)
+    if len(frozen) != matrix.shape[1]:
+        raise InputError(
+            f"frozen has {len(frozen)} rows, but matrix has {matrix.shape[1]} columns."
+        )
+    require_room(config, matrix.shape, frozen.shape[1])
+    problem = Filled.of(matrix, frozen, noise_level(matrix) if config.regularization else 0)
+    state, losses = _start(config, problem, seed), []
+    for _ in range(config.epochs):
+        state = _advance(config, problem, state)
+        losses.append(state.loss)
+    history = np.array(jax.device_get(losses))
+    if not np.isfinite(history).all():
+        mend = "Lower learning_rate" if config.solver == "optax" else "Scale the matrix down"
+        raise DivergenceError(f"Epoch {np.isfinite(history).argmin() + 1} diverged. {mend}.")
+    return state.params, history
+
+
+def non_negative(name: str, matrix: Any) -> Any:
+    """The matrix in float32, or an error that names it."""
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix, dtype=np.float32, copy=True)
+        matrix.sum_duplicates()
+        values = matrix.data
+    else:
+        values = matrix = np.asarray(matrix, np.float32)
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise InputError(f"{name} must have rows and columns; its shape is {matrix.shape}.")
+    if (wrong := ~(np.isfinite(values) & (values >= 0))).any():
+        raise InputError(f"{name} must be finite and 0 or more; it holds {values[wrong][0]:g}.")
+    return matrix
+
+
+@jax.jit
+def _start(config: FactorizationConfig, problem: Filled, seed: int) -> solvers.State:
+    return solvers.start(config, solvers.random_params(config, problem, jax.random.key(seed)))
+
+
+_advance = jax.jit(solvers.advance)

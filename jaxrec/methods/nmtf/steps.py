@@ -1,0 +1,143 @@
+"""The method's functions: training, the scorer, new users and new items."""
+
+import logging
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.errors import InputError
+from jaxrec.methods.nmtf import solvers
+from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.data import (
+    Data,
+    Units,
+    frozen_block,
+    is_transposed,
+    pose,
+    read_cells,
+    scales_of,
+)
+from jaxrec.methods.nmtf.problems import Params, fits_blocks_apart
+from jaxrec.methods.nmtf.scorer import Ratings
+from jaxrec.methods.nmtf.solvers import State
+from jaxrec.methods.profiles import Vocabulary, describe
+from jaxrec.methods.protocol import Extras
+from jaxrec.ops.scorers import Factors
+
+_log = logging.getLogger(__name__)
+# The weight of the average user in everyone's scores. It orders the items that would tie at zero.
+_TIE_BREAK = 0.01
+
+
+def init(config: FactorizationConfig, data: Data, key: jax.Array, optimizer: Any = None) -> State:
+    return solvers.start(config, solvers.random_params(config, data.problem, key), optimizer)
+
+
+def step(
+    config: FactorizationConfig, state: State, data: Data, key: jax.Array, optimizer: Any = None
+) -> tuple[State, dict[str, jax.Array]]:
+    """Updates every factor once. Nothing is drawn, so `key` is not used."""
+    state = solvers.advance(config, data.problem, state, optimizer)
+    return state, {"loss": state.loss}
+
+
+def finish(config: FactorizationConfig, state: State, data: Data) -> tuple[Any, Extras]:
+    """The scorer's factors are U S and [V1, V2], so its first columns are the profile's."""
+    params, units = jax.device_get((state.params, data.units))
+    scorer = _scorer(config, params, data.frozen, data.user_counts, units)
+    if config.biases and not config.predicts_ratings:
+        average = np.mean(np.asarray(scorer.user_factors), 0)
+        scorer = scorer._replace(item_biases=_TIE_BREAK * np.asarray(scorer.item_factors) @ average)
+    extras = units._asdict()
+    if params.middle is not None:
+        extras["middle"] = params.middle
+    if (description := data.description) is not None:
+        extras |= {"praise": description.praise, "complaints": description.complaints}
+        extras |= description.vocabulary.to_extras()
+    return jax.device_put(scorer), extras
+
+
+def fold_in(
+    config: FactorizationConfig, scorer: Any, extras: Extras, history: Feedback
+) -> tuple[Any, Extras]:
+    """Minimises the same objective for new users, with the items held still."""
+    units = Units(*(extras[name] for name in Units._fields))
+    matrix = read_cells(config, history)
+    counts = np.diff(matrix.indptr)
+    items, item_biases = np.asarray(scorer.item_factors), None
+    if not config.predicts_ratings:
+        scales = scales_of(config, units.item_counts) * (units.item_counts > 0)
+    else:
+        scales = np.ones(len(items), np.float32)
+        item_biases = np.asarray(scorer.item_biases) / units.spread if config.biases else None
+    user_biases = None if item_biases is None else np.zeros(len(counts), np.float32)
+    n_frozen = items.shape[1] - config.n_free
+
+    def zeros(width: int) -> Any:
+        return np.zeros((len(counts), width), np.float32)
+
+    if isinstance(config, PriorConfig) and is_transposed(config):
+        description = describe(history, "user", Vocabulary.from_extras(extras), config.max_bytes)
+        frozen, side = frozen_block(config, description, counts), "columns"
+        tastes: Any = items * scales[:, None] / units.spread
+        params = Params(tastes, None, zeros(config.n_free), item_biases, user_biases)
+    else:
+        frozen, side, middle = items[:, :n_frozen], "rows", extras.get("middle")
+        rows = zeros(items.shape[1] if middle is None else len(middle))
+        free = items[:, n_frozen:] * scales[:, None]
+        params = Params(rows, middle, free, user_biases, item_biases)
+    params = solvers.settle(config, pose(config, matrix, frozen, units)[0], params, side)
+    solved = _scorer(config, jax.device_get(params), frozen, counts, units)
+    new = {name: jnp.asarray(v) for name, v in solved._asdict().items() if name.startswith("user")}
+    return scorer._replace(**new), extras
+
+
+def add_items(
+    config: FactorizationConfig, scorer: Any, extras: Extras, described: Feedback
+) -> tuple[Any, Extras]:
+    """A new item has its profile, and zeros for all that would have been learned."""
+    if not isinstance(config, PriorConfig) or is_transposed(config):
+        raise InputError("Only pe_nmtf and fe_nmtf with prior_side=item can add items.")
+    description = describe(described, "item", Vocabulary.from_extras(extras), config.max_bytes)
+    counts = np.bincount(described.seen.indices, minlength=len(described.items))
+    frozen = frozen_block(config, description, counts)
+    if (blank := described.items[~frozen.any(1)]).size:
+        _log.warning(
+            "%d new items, such as %r, have no aspect or attribute that training had.",
+            blank.size, blank[0],
+        )  # fmt: skip
+    factors = np.pad(frozen, [(0, 0), (0, config.n_free)])
+    scorer = scorer._replace(
+        item_factors=jnp.vstack([scorer.item_factors, factors]),
+        item_biases=jnp.pad(scorer.item_biases, (0, len(factors))),
+    )
+    return scorer, extras | {
+        "item_counts": np.pad(extras["item_counts"], (0, len(factors))),
+        "praise": np.vstack([extras["praise"], description.praise]),
+        "complaints": np.vstack([extras["complaints"], description.complaints]),
+    }
+
+
+def _scorer(
+    config: FactorizationConfig, params: Params, frozen: Any, user_counts: Any, units: Units
+) -> Any:
+    """Undoes the scaling of the problem, and turns its rows and columns into users and items."""
+    order = slice(None, None, -1 if is_transposed(config) else 1)
+    tastes, free = np.array(params.tastes) * units.spread, np.asarray(params.free)
+    if not config.predicts_ratings:
+        row_counts, column_counts = (user_counts, units.item_counts)[order]
+        tastes /= scales_of(config, row_counts)[:, None]
+        free = free / scales_of(config, column_counts)[:, None]
+    if isinstance(config, PENMTF) and fits_blocks_apart(config):
+        tastes[:, : frozen.shape[1]] *= config.prior_weight
+    users, items = (tastes, np.hstack([frozen, free]))[order]
+    user_biases, item_biases = (
+        np.zeros(len(side), np.float32) if biases is None else biases * units.spread
+        for side, biases in zip((users, items), params[3:][order], strict=True)
+    )
+    if config.predicts_ratings:
+        return Ratings(users, items, item_biases, user_biases, units.mean, units.scale)
+    return Factors(users, items, item_biases)
