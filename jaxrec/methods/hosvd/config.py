@@ -40,13 +40,16 @@ class HOSVD(Config):
     level_threshold: float = _threshold("level")
     item_threshold: float = _threshold("item")
     shrinkage: float = setting(
-        1.0, "Damping of weak item vectors, as a multiple of the level of noise.", at_most=1e6
+        0.5, "Damping of weak item vectors, as a multiple of the level of noise.", at_most=1e6
     )
     level_sharing: float = setting(
-        0.75, "How far two items count as alike when a user puts them on unlike levels.", at_most=1
+        0.8, "How far two items count as alike when a user puts them on unlike levels.", at_most=1
     )
     dislike_weight: float = setting(
         0.4, "The entry for the worst feedback; the best has 1.", at_least=0.001, at_most=1
+    )
+    emoji_trust: float = setting(
+        0.65, "Where emoji are the feedback, dislike_weight is raised to this power.", at_most=1
     )
     degree_power: float = setting(
         0.15, "Entries are divided by their user's and item's degree to this power.", at_most=1

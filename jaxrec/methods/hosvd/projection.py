@@ -70,7 +70,8 @@ def decompose(
     by_item = _item_unfolding(tensor, n_levels, n_items, config.level_sharing)
     tolerance = _TOLERANCE_WITH_SHRINKAGE if config.shrinkage else TOLERANCE
     values, vectors = leading("item", by_item, config.rank, tolerance)
-    roots = values**2 / (values**2 + config.shrinkage * _noise_edge(tensor) ** 2)
+    # The gain is a ridge's to the fourth power, which keeps less of the noise than a ridge does.
+    roots = (1 + config.shrinkage * (_noise_edge(tensor) / values) ** 2) ** -2
     whole = Projection(vectors * (roots / roots[0]).astype(np.float32), level_mix)
     if config.user_threshold == 1 and not config.user_rank:
         return whole

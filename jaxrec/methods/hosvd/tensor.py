@@ -48,11 +48,11 @@ class Axes(NamedTuple):
 
 def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> tuple[Tensor, Axes]:
     """`axes` are the training data's, when the feedback is that of new users."""
-    grades = _grades(config, feedback)
+    grades, trust = _grades(config, feedback)
     axes = _settle_axes(config, feedback, grades) if axes is None else axes
     degrees, items = np.diff(feedback.seen.indptr), feedback.seen.indices.astype(np.int32)
     users = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
-    values = np.float32(config.dislike_weight) ** (1 - grades)
+    values = np.float32(config.dislike_weight) ** (trust * (1 - grades))
     values *= _scales(config, degrees)[users] * axes.item_scales[items]
     if axes.level_grades is not None:
         midpoints = (axes.level_grades[:-1] + axes.level_grades[1:]) / 2
@@ -70,18 +70,24 @@ def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> 
     return Tensor(users.repeat(counts), levels, items.repeat(counts), values.repeat(counts)), axes
 
 
-def _grades(config: HOSVD, feedback: Feedback) -> np.ndarray:
-    """From 0 to 1 for each seen pair, and 0.5 where nothing says how good it was."""
+def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
+    """Each seen pair's grade from 0 to 1 (0.5 if nothing gives one), and the trust in it."""
     grades = read_signals(feedback).grades
-    if config.third_mode == "sentiment" and len(feedback.tables.get("comments", ())):
-        pairs = feedback.pair_sentiment
-        grades[feedback.locate(pairs)] = (pairs.sentiment + 1) / 2
+    trust = np.ones_like(grades)
+    if len(feedback.tables.get("comments", ())):
+        entries = feedback.locate(feedback.pair_sentiment)
+        trust[entries] = config.emoji_trust
+        if config.third_mode == "sentiment":
+            grades[entries] = (feedback.pair_sentiment.sentiment + 1) / 2
+        else:
+            for kind in feedback.tables.keys() & {"ratings", "events"}:
+                trust[feedback.locate(feedback.tables[kind])] = 1
     if (table := feedback.tables.get("comparisons")) is not None:
         games = np.append(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
         margins = np.bincount(games, np.append(table.label - 0.5, 0.5 - table.label), len(grades))
         leads = margins / (np.bincount(games, minlength=len(grades)) + 1)
         grades = np.where(np.isnan(grades), np.float32(0.5 + leads), grades)
-    return np.nan_to_num(grades, nan=0.5)
+    return np.nan_to_num(grades, nan=0.5), trust
 
 
 def _settle_axes(config: HOSVD, feedback: Feedback, grades: np.ndarray) -> Axes:

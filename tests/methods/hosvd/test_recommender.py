@@ -98,10 +98,10 @@ def test_categories_agree_with_pyttb(feedback):
     np.testing.assert_allclose(scores(model), expected, atol=1e-4)
 
 
-def default_scores(tensor, config):
+def default_scores(tensor, config, trust=0.65):
     """The formula of docs/hosvd.md, dense and in float64."""
     users, items = (tensor.sum(axes) ** -config.degree_power for axes in [(1, 2), (0, 1)])
-    weights = config.dislike_weight ** np.linspace(1, 0, 5)
+    weights = config.dislike_weight ** np.linspace(trust, 0, 5)
     tensor = tensor * users[:, None, None] * weights[:, None] * items
     pooled, sharing = tensor.sum(1), config.level_sharing
     levels = tensor.reshape(-1, len(items))
@@ -109,7 +109,7 @@ def default_scores(tensor, config):
         (1 - sharing) * levels.T @ levels + sharing * pooled.T @ pooled
     )
     noise = (tensor**2).sum() * (len(users) ** -0.5 + len(items) ** -0.5) ** 2
-    gains = (values / (values + config.shrinkage * noise)) ** 2
+    gains = (values / (values + config.shrinkage * noise)) ** 4
     gains[: -config.rank] = 0
     return pooled @ (vectors * gains / gains[-1]) @ vectors.T / items
 
@@ -125,7 +125,7 @@ def test_the_iterative_solver_is_close_to_the_formula(tables, monkeypatch):
     ratings = jaxrec.read_feedback(tables["ratings"])
     cells = ratings.tables["ratings"].eval("rating = rating - 1")[["user", "rating", "item"]]
     monkeypatch.setattr("jaxrec.ops.svd.MAX_DIRECT_SIZE_FOR_RANK", 0)
-    expected = default_scores(ones_at(cells.to_numpy(int)), HOSVD(rank=8))
+    expected = default_scores(ones_at(cells.to_numpy(int)), HOSVD(rank=8), trust=1)
     error = scores(jaxrec.fit(HOSVD(rank=8), ratings)) - expected
     assert 0 < np.linalg.norm(error) < 0.02 * np.linalg.norm(expected)
 
