@@ -75,9 +75,11 @@ def projection_core(pairs: np.ndarray, k: int) -> np.ndarray:
     A pair's neighbours are the other pairs of its user and of its item. Counting them needs no
     edges, of which one item with n users would alone have n (n - 1) / 2.
     """
-    while not (enough := sum(np.bincount(ids)[ids] - 1 for ids in pairs) >= k).all():
+    while True:
+        of_user, of_item = (np.bincount(ids)[ids] - 1 for ids in pairs)
+        if (enough := of_user + of_item >= k).all():
+            return pairs
         pairs = pairs[:, enough]
-    return pairs
 
 
 def _chosen_core(pairs: np.ndarray, core: int | str) -> tuple[int, np.ndarray]:

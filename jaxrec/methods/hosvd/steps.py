@@ -65,12 +65,11 @@ def _assemble(
 ) -> tuple[Factors | LevelFactors, Extras]:
     users = project(config, projection, data.tensor, data.n_users)
     items = projection.item_vectors / data.axes.item_scales[:, None]
-    biases = np.zeros(len(items), np.float32)
-    scorer = (
-        LevelFactors(users, items) if config.scoring == "max" else Factors(users[0], items, biases)
-    )
     arrays = data.tensor._asdict() | data.axes._asdict() | projection._asdict()
-    return jax.device_put(scorer), {name: a for name, a in arrays.items() if a is not None}
+    extras = {name: array for name, array in arrays.items() if array is not None}
+    if config.scoring == "max":
+        return LevelFactors(*jax.device_put((users, items))), extras
+    return Factors(*jax.device_put((users[0], items, np.zeros(len(items), np.float32)))), extras
 
 
 def _unpack(cls: Any, extras: Extras) -> Any:

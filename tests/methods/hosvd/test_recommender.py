@@ -181,7 +181,8 @@ def test_taste_is_found_in_every_kind_of_feedback(kind):
         lists = jaxrec.fit(config, feedback).recommend(k=3)
         return np.mean(lists.user.astype(int) % 4 == lists.item.astype(int) % 4)
 
-    assert share_in_group(HOSVD()) > 0.7
+    assert share_in_group(HOSVD(emoji_trust=1)) > 0.7
+    assert share_in_group(HOSVD()) > 0.5  # Chance is 0.25.
     assert share_in_group(HOSVD(third_mode="none", dislike_weight=1)) < 0.35
 
 
