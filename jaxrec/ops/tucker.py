@@ -1,6 +1,6 @@
 """A three-way tensor held as a core and one factor matrix for each mode."""
 
-import itertools
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -73,22 +73,54 @@ def project(
     # A fibre is the entries that share a slice and a row.
     fibres, fibre_ids = np.unique(slices * len(row_factor) + rows, return_inverse=True)
     fibre_slices, fibre_rows = np.divmod(fibres, len(row_factor))
-    starts = np.searchsorted(fibre_slices, np.arange(len(slice_factor) + 1))
+    slots, chunk_slices, width = _pack(fibre_slices)
+    n_slots = len(chunk_slices) * width
 
     ranks = [factor.shape[1] for factor in factors]
     require_fit(
         f"A core of {tuple(ranks)}",
-        (3 * math.prod(ranks) + len(fibres) * ranks[contracted]) * values.itemsize,
+        2 * (math.prod(ranks) + n_slots * ranks[contracted]) * values.itemsize,
         max_bytes,
         "Lower the ranks or thresholds",
     )
-    by_fibre = sparse.csr_array((values, (fibre_ids, columns)), (len(fibres), len(column_factor)))
-    sums = by_fibre @ column_factor
-    spans = [slice(*ends) for ends in itertools.pairwise(starts)]
-    core = np.zeros([ranks[mode] for mode in order], values.dtype)
-    # On the host nothing is compiled. A batch of slices takes as much memory as the core does.
-    for first in range(0, len(spans), len(core)):
-        batch = slice(first, first + len(core))
-        projected = np.stack([row_factor[fibre_rows[span]].T @ sums[span] for span in spans[batch]])
-        core += np.tensordot(slice_factor[batch].T, projected, axes=1)
-    return jax.device_put(core.transpose(np.argsort(order)))
+    slot_rows = np.zeros(n_slots, np.int32)
+    slot_rows[slots] = fibre_rows
+    packed = sparse.csr_array((values, (slots[fibre_ids], columns)), (n_slots, len(column_factor)))
+    return _sum_chunks(
+        slice_factor[chunk_slices],
+        slot_rows.reshape(-1, width),
+        (packed @ column_factor).reshape(len(chunk_slices), width, -1),
+        row_factor,
+        tuple(np.argsort(order).tolist()),
+    )
+
+
+def _pack(slices: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Deal fibres, sorted by slice, into equal chunks that each lie within one slice.
+
+    Returns each fibre's slot, each chunk's slice, and the chunks' width. That is the slices' mean
+    size, so padding at most doubles the work, however uneven they are.
+    """
+    sizes = np.bincount(slices)
+    width = math.ceil(sizes.mean())
+    n_chunks = -(-sizes // width)
+    padding = n_chunks * width - sizes
+    slots = np.arange(len(slices)) + (np.cumsum(padding) - padding)[slices]
+    return slots, np.repeat(np.arange(len(sizes)), n_chunks), width
+
+
+@functools.partial(jax.jit, static_argnums=4)
+def _sum_chunks(
+    weights: jax.Array,
+    rows: jax.Array,
+    fibres: jax.Array,
+    row_factor: jax.Array,
+    axes: tuple[int, ...],
+) -> jax.Array:
+    def add_chunk(core: jax.Array, chunk: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
+        weights, rows, fibres = chunk
+        projected = jnp.matmul(row_factor[rows].T, fibres, precision="highest")
+        return core + weights[:, None, None] * projected[None], None
+
+    empty = jnp.zeros((weights.shape[1], row_factor.shape[1], fibres.shape[2]), fibres.dtype)
+    return jax.lax.scan(add_chunk, empty, (weights, rows, fibres))[0].transpose(axes)
