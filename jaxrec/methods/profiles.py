@@ -108,11 +108,17 @@ def profile(description: Description, *, pooled: bool = False, plain: bool = Fal
     if plain:
         strengths = np.minimum(mentions, 1)
     else:
-        strengths = _unit_rows(np.log1p(mentions) * vocabulary.rarity)
-        attributes = _unit_rows(attributes)
+        strengths = unit_rows(np.log1p(mentions) * vocabulary.rarity)
+        attributes = unit_rows(attributes)
     each = strengths / np.maximum(mentions, 1)
     aspects = [strengths] if pooled else [each * praise, each * complaints]
     return np.hstack([*aspects, attributes], dtype=np.float32)
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Rows of zeros stay as they are."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
+    return matrix / np.where(lengths > 0, lengths, 1).astype(matrix.dtype)[:, None]
 
 
 def _mentions(feedback: Feedback, known: tuple[str, ...] | None) -> pd.DataFrame:
@@ -133,8 +139,3 @@ def _mentions(feedback: Feedback, known: tuple[str, ...] | None) -> pd.DataFrame
 def _rarity(mentioned: np.ndarray) -> np.ndarray:
     described = mentioned.any(1).sum()
     return np.log((described + 1) / np.maximum(mentioned.sum(0), 1)).astype(np.float32)
-
-
-def _unit_rows(matrix: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(matrix.astype(np.float64), axis=1, keepdims=True)
-    return matrix / np.where(lengths > 0, lengths, 1)

@@ -19,6 +19,7 @@ _PUBLISHED = {
     "blocks": "joint",
     "prior_regularization": 0.0,
     "prior_power": 0.0,
+    "neighbours": 0,
 }
 
 
@@ -45,7 +46,7 @@ class FactorizationConfig(Config):
     )
     learning_rate: float = setting(0.02, "Step size, for solver=optax.", at_least=1e-12)
     regularization: float = setting(
-        0.8, "Penalty of the learned factors, as a share of the level of noise."
+        0.85, "Penalty of the learned factors, as a share of the level of noise."
     )
     degree_power: float = setting(
         0.28, "Users and items are scaled down by their counts to this power.", at_most=1
@@ -131,6 +132,9 @@ class PriorConfig(TriFactorizationConfig):
         "Whether an aspect's praise and complaints have a column each.",
         choices=("separate", "pooled"),
     )
+    complaint_weight: float = setting(
+        0.25, "Scale of the complaint columns, since no weight can be negative.", at_least=0.01
+    )
     profile: str = setting(
         "tfidf",
         "Log tf-idf of unit length; or 1 for any mention, and attributes as given.",
@@ -169,4 +173,9 @@ class PENMTF(PriorConfig, NMTF):
         "For ranking, whether the frozen and free blocks each fit the data, or their sum does.",
         choices=("separate", "joint"),
     )
-    prior_weight: float = setting(3.0, "With separate blocks, the frozen one's weight in a score.")
+    prior_share: float = setting(
+        0.35, "With separate blocks, the frozen one's share of the top scores.", at_most=1
+    )
+    neighbours: int = setting(
+        100, "An item that is only described borrows V2 from this many that are described alike."
+    )

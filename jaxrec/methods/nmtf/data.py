@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, item_roles
 from jaxrec.data.signals import read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
@@ -13,6 +13,9 @@ from jaxrec.methods.nmtf.problems import Cells, Filled, Observed, Problem
 from jaxrec.methods.profiles import Description, Vocabulary, describe, profile
 from jaxrec.ops.budget import require_fit
 from jaxrec.ops.noise import noise_level
+
+# About how much of the ratings' spread remains for the factors once the biases are fitted.
+_LEFT_BY_BIASES = 0.75
 
 
 class Units(NamedTuple):
@@ -23,6 +26,7 @@ class Units(NamedTuple):
         noise, frozen_unit: the units of the two penalties.
         mean, spread: ratings are fitted as (rating - mean) / spread.
         scale: the lowest and highest rating.
+        frozen_weight: the frozen block's weight in a score.
     """
 
     item_counts: Any
@@ -31,6 +35,7 @@ class Units(NamedTuple):
     mean: Any
     spread: Any
     scale: Any
+    frozen_weight: Any = np.float32(1)
 
 
 class Data(NamedTuple):
@@ -52,7 +57,7 @@ class Data(NamedTuple):
 def prepare(config: FactorizationConfig, feedback: Feedback) -> Data:
     """Weighs the cells, and builds the frozen block."""
     feedback = feedback.settled()
-    matrix, mean, spread = read_cells(config, feedback), 0.0, 1.0
+    matrix, mean, spread = _without_described(read_cells(config, feedback), feedback), 0.0, 1.0
     if config.predicts_ratings:
         if not matrix.nnz:
             raise InputError("target=rating needs ratings with values. Use target=ranking.")
@@ -100,6 +105,9 @@ def frozen_block(config: PriorConfig, description: Description, counts: np.ndarr
     block = profile(
         description, pooled=config.polarity == "pooled", plain=config.profile == "plain"
     )
+    if config.polarity == "separate":
+        n_aspects = len(description.vocabulary.aspects)
+        block[:, n_aspects : 2 * n_aspects] *= config.complaint_weight
     if config.predicts_ratings:
         return block
     return block * np.float32(np.maximum(counts, 1) ** config.prior_power)[:, None]
@@ -116,15 +124,18 @@ def pose(
         matrix, counts = matrix.T.tocsr(), counts[::-1]
     row_scales, column_scales = (scales_of(config, each) for each in counts)
     scaled = sparse.diags_array(row_scales) @ matrix @ sparse.diags_array(column_scales)
-    noise = noise_level(scaled) if units.noise is None else units.noise
+    fresh = units.noise is None
+    noise = noise_level(scaled) if fresh else units.noise
     if config.predicts_ratings:
-        by_row = Cells.of(matrix, noise / row_scales**2)
-        by_column = Cells.of(matrix.T, noise / column_scales**2)
+        by_row = Cells.of(matrix, _LEFT_BY_BIASES * noise / row_scales**2)
+        by_column = Cells.of(matrix.T, _LEFT_BY_BIASES * noise / column_scales**2)
         observed = Observed(by_row, by_column, frozen)
         return observed, units._replace(noise=noise, frozen_unit=np.float32(1))
     # Nobody could choose what is only described, so its zeros are no evidence.
-    weights = column_scales * (counts[1] > 0)
-    filled = Filled.of(scaled, frozen * weights[:, None], noise, units.frozen_unit)
+    frozen = frozen * column_scales[:, None]
+    filled = Filled.of(scaled, frozen * (counts[1] > 0)[:, None], noise, units.frozen_unit)
+    if not fresh:  # A new user may have chosen it since.
+        filled = filled._replace(frozen_pull=np.float32(scaled @ frozen))
     return filled, units._replace(noise=noise, frozen_unit=filled.frozen_unit)
 
 
@@ -145,6 +156,19 @@ def require_room(config: FactorizationConfig, shape: tuple[int, int], n_frozen: 
         config.max_bytes,
         "Lower rank, keep fewer aspects (--vocabulary) or attributes",
     )
+
+
+def _without_described(matrix: sparse.csr_array, feedback: Feedback) -> sparse.csr_array:
+    """Empties the items that only have aspects or reviews, unless that is all the feedback."""
+    judged = np.zeros(matrix.shape[1], bool)
+    for kind, table in feedback.tables.items():
+        if kind not in ("aspects", "reviews"):
+            judged[table[item_roles(table)].to_numpy()] = True
+    if judged.all() or not judged.any():
+        return matrix
+    cells = matrix.tocoo()
+    kept = judged[cells.col]
+    return sparse.csr_array((cells.data[kept], (cells.row[kept], cells.col[kept])), matrix.shape)
 
 
 def _of_items(feedback: Feedback, vocabulary: Vocabulary, max_bytes: float) -> Description:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxrec.methods.nmtf.balance import frozen_share
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
 from jaxrec.methods.protocol import Extras
 from jaxrec.ops.scorers import Factors, score_pairs
@@ -44,7 +45,10 @@ def explain(
     else:
         rest["popularity"] = item_bias
     rows += [(part, "rest", value, None, None) for part, value in rest.items() if value]
-    rows.append(("unexplained", "rest", free.sum(), None, None))
+    borrowed = free.any() and not extras["item_counts"][item]
+    rows.append(
+        ("items described alike" if borrowed else "unexplained", "rest", free.sum(), None, None)
+    )
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"praise": "Int64", "complaints": "Int64"})
 
 
@@ -56,13 +60,9 @@ def aspect_share(
     For ratings it is a part of what the factors add to the biases.
     """
     n_frozen = scorer.item_factors.shape[1] - config.n_free
-    if not n_frozen or not len(users):
-        return 0.0
-    sides, nothing = (scorer.user_factors, scorer.item_factors), 0 * scorer.item_biases
-    frozen = Factors(sides[0][:, :n_frozen], sides[1][:, :n_frozen], nothing)
-    whole = Factors(*sides, nothing if config.predicts_ratings else scorer.item_biases)
-    parts, totals = (score_pairs(each, users, items) for each in (frozen, whole))
-    return float(np.mean(parts / np.where(totals > 0, totals, 1)))
+    biases = scorer.item_biases * (not config.predicts_ratings)
+    factors = Factors(scorer.user_factors, scorer.item_factors, biases)
+    return frozen_share(factors, n_frozen, users, items)
 
 
 def _frozen_parts(

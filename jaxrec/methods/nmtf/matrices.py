@@ -1,5 +1,6 @@
 """The same solvers for any non-negative matrix, with no users, items or weights."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -33,6 +34,19 @@ def factorize(
         frozen: V1, with a row for each column of X. PE-NMTF and FE-NMTF need it.
         seed: draws the starting point.
     """
+    losses = []
+    for state in epochs_of(config, matrix, frozen, seed=seed):
+        losses.append(float(state.loss))
+        if not np.isfinite(losses[-1]):
+            mend = "Lower learning_rate" if config.solver == "optax" else "Scale the matrix down"
+            raise DivergenceError(f"Training diverged in epoch {len(losses)}. {mend}.")
+    return state.params, np.array(losses)
+
+
+def epochs_of(
+    config: FactorizationConfig, matrix: Any, frozen: Any = None, *, seed: int = 0
+) -> Iterator[solvers.State]:
+    """`factorize`'s state after each epoch, for callers with a stopping rule of their own."""
     if config.predicts_ratings:
         raise InputError("factorize fits every cell. For target=rating, use jaxrec.fit.")
     if isinstance(config, PriorConfig) == (frozen is None):
@@ -41,25 +55,19 @@ def factorize(
     if frozen is None:
         frozen = np.zeros((matrix.shape[1], 0), np.float32)
     else:
-        frozen = non_negative("frozen", frozen.toarray() if sparse.issparse(frozen) else frozen)
+        frozen = non_negative("frozen", frozen, dense=True)
     if len(frozen) != matrix.shape[1]:
         raise InputError(
             f"frozen has {len(frozen)} rows, but matrix has {matrix.shape[1]} columns."
         )
     require_room(config, matrix.shape, frozen.shape[1])
     problem = Filled.of(matrix, frozen, noise_level(matrix) if config.regularization else 0)
-    state, losses = _start(config, problem, seed), []
+    state = _start(config, problem, seed)
     for _ in range(config.epochs):
-        state = _advance(config, problem, state)
-        losses.append(state.loss)
-    history = np.array(jax.device_get(losses))
-    if not np.isfinite(history).all():
-        mend = "Lower learning_rate" if config.solver == "optax" else "Scale the matrix down"
-        raise DivergenceError(f"Epoch {np.isfinite(history).argmin() + 1} diverged. {mend}.")
-    return state.params, history
+        yield (state := _advance(config, problem, state))
 
 
-def non_negative(name: str, matrix: Any) -> Any:
+def non_negative(name: str, matrix: Any, *, dense: bool = False) -> Any:
     """The matrix in float32, or an error that names it."""
     if sparse.issparse(matrix):
         matrix = sparse.csr_array(matrix, dtype=np.float32, copy=True)
@@ -71,7 +79,7 @@ def non_negative(name: str, matrix: Any) -> Any:
         raise InputError(f"{name} must have rows and columns; its shape is {matrix.shape}.")
     if (wrong := ~(np.isfinite(values) & (values >= 0))).any():
         raise InputError(f"{name} must be finite and 0 or more; it holds {values[wrong][0]:g}.")
-    return matrix
+    return matrix.toarray() if dense and sparse.issparse(matrix) else matrix
 
 
 @jax.jit

@@ -6,10 +6,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.methods.nmtf import solvers
+from jaxrec.methods.nmtf.balance import weight_for_share
+from jaxrec.methods.nmtf.borrowing import borrow
 from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.data import (
     Data,
@@ -20,7 +23,7 @@ from jaxrec.methods.nmtf.data import (
     read_cells,
     scales_of,
 )
-from jaxrec.methods.nmtf.problems import Params, fits_blocks_apart
+from jaxrec.methods.nmtf.problems import Filled, Params, fits_blocks_apart
 from jaxrec.methods.nmtf.scorer import Ratings
 from jaxrec.methods.nmtf.solvers import State
 from jaxrec.methods.profiles import Vocabulary, describe
@@ -48,16 +51,26 @@ def finish(config: FactorizationConfig, state: State, data: Data) -> tuple[Any, 
     """The scorer's factors are U S and [V1, V2], so its first columns are the profile's."""
     params, units = jax.device_get((state.params, data.units))
     scorer = _scorer(config, params, data.frozen, data.user_counts, units)
-    if config.biases and not config.predicts_ratings:
-        average = np.mean(np.asarray(scorer.user_factors), 0)
-        scorer = scorer._replace(item_biases=_TIE_BREAK * np.asarray(scorer.item_factors) @ average)
+    if (
+        isinstance(config, PENMTF)
+        and isinstance(data.problem, Filled)
+        and fits_blocks_apart(config)
+    ):
+        matrix = data.problem.matrix
+        cells = matrix.by_column if is_transposed(config) else matrix.by_row
+        seen = sparse.csr_array(tuple(map(np.array, cells)), scorer.shape)
+        weight = weight_for_share(scorer, data.frozen.shape[1], seen, config.prior_share)
+        units = units._replace(frozen_weight=np.float32(weight))
+        scorer = _scorer(config, params, data.frozen, data.user_counts, units)
     extras = units._asdict()
     if params.middle is not None:
         extras["middle"] = params.middle
     if (description := data.description) is not None:
         extras |= {"praise": description.praise, "complaints": description.complaints}
         extras |= description.vocabulary.to_extras()
-    return jax.device_put(scorer), extras
+    if config.biases and not config.predicts_ratings:
+        extras["average_user"] = scorer.user_factors.mean(0)
+    return _completed(config, scorer, extras, units.item_counts == 0), extras
 
 
 def fold_in(
@@ -83,6 +96,7 @@ def fold_in(
         description = describe(history, "user", Vocabulary.from_extras(extras), config.max_bytes)
         frozen, side = frozen_block(config, description, counts), "columns"
         tastes: Any = items * scales[:, None] / units.spread
+        tastes[:, :n_frozen] /= units.frozen_weight
         params = Params(tastes, None, zeros(config.n_free), item_biases, user_biases)
     else:
         frozen, side, middle = items[:, :n_frozen], "rows", extras.get("middle")
@@ -98,12 +112,11 @@ def fold_in(
 def add_items(
     config: FactorizationConfig, scorer: Any, extras: Extras, described: Feedback
 ) -> tuple[Any, Extras]:
-    """A new item has its profile, and zeros for all that would have been learned."""
+    """A new item has its profile, and is treated like one that training only had described."""
     if not isinstance(config, PriorConfig) or is_transposed(config):
         raise InputError("Only pe_nmtf and fe_nmtf with prior_side=item can add items.")
     description = describe(described, "item", Vocabulary.from_extras(extras), config.max_bytes)
-    counts = np.bincount(described.seen.indices, minlength=len(described.items))
-    frozen = frozen_block(config, description, counts)
+    frozen = frozen_block(config, description, np.zeros(len(described.items)))
     if (blank := described.items[~frozen.any(1)]).size:
         _log.warning(
             "%d new items, such as %r, have no aspect or attribute that training had.",
@@ -111,14 +124,26 @@ def add_items(
         )  # fmt: skip
     factors = np.pad(frozen, [(0, 0), (0, config.n_free)])
     scorer = scorer._replace(
-        item_factors=jnp.vstack([scorer.item_factors, factors]),
-        item_biases=jnp.pad(scorer.item_biases, (0, len(factors))),
+        item_factors=np.vstack([scorer.item_factors, factors]),
+        item_biases=np.pad(scorer.item_biases, (0, len(factors))),
     )
-    return scorer, extras | {
+    extras = extras | {
         "item_counts": np.pad(extras["item_counts"], (0, len(factors))),
         "praise": np.vstack([extras["praise"], description.praise]),
         "complaints": np.vstack([extras["complaints"], description.complaints]),
     }
+    is_new = np.arange(scorer.shape[1]) >= scorer.shape[1] - len(factors)
+    return _completed(config, scorer, extras, is_new), extras
+
+
+def _completed(config: FactorizationConfig, scorer: Any, extras: Extras, cold: np.ndarray) -> Any:
+    """With factors borrowed for the cold items, and the biases that break ties."""
+    factors = scorer.item_factors
+    if isinstance(config, PENMTF) and not is_transposed(config):
+        factors = borrow(config, factors, extras["item_counts"], len(extras["aspects"]), cold)
+    if "average_user" in extras:
+        scorer = scorer._replace(item_biases=_TIE_BREAK * (factors @ extras["average_user"]))
+    return jax.device_put(scorer._replace(item_factors=factors))
 
 
 def _scorer(
@@ -131,8 +156,7 @@ def _scorer(
         row_counts, column_counts = (user_counts, units.item_counts)[order]
         tastes /= scales_of(config, row_counts)[:, None]
         free = free / scales_of(config, column_counts)[:, None]
-    if isinstance(config, PENMTF) and fits_blocks_apart(config):
-        tastes[:, : frozen.shape[1]] *= config.prior_weight
+    tastes[:, : frozen.shape[1]] *= units.frozen_weight
     users, items = (tastes, np.hstack([frozen, free]))[order]
     user_biases, item_biases = (
         np.zeros(len(side), np.float32) if biases is None else biases * units.spread

@@ -1,0 +1,63 @@
+"""The convergence plot of Chen, Zhang and Yu (2022): the published loss under each solver.
+
+python experiments/nmtf_convergence.py [--ratings=F --aspects=F | --reviews=F] --plot=F
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from absl import app, flags, logging
+
+import jaxrec
+
+if __package__:
+    from experiments.nmtf import VARIANTS, define_sources, read
+else:  # Run as a file, whose folder is on the path.
+    from nmtf import VARIANTS, define_sources, read
+
+SOLVERS = ("multiplicative", "coordinate", "optax")
+
+
+def losses(feedback: jaxrec.Feedback, epochs: int, names: Sequence[str]) -> pd.DataFrame:
+    """A row for each epoch, and a column for each variant and solver."""
+    curves = {}
+    for name in names:
+        for solver in SOLVERS:
+            model = jaxrec.fit(VARIANTS[name].paper(solver=solver, epochs=epochs), feedback)
+            curves[name, solver] = model.loss_history.set_index("epoch").loss
+    return pd.DataFrame(curves)
+
+
+def plot(table: pd.DataFrame) -> Any:
+    from matplotlib.figure import Figure
+
+    names = table.columns.unique(0)
+    figure = Figure(figsize=(3 * len(names), 3.6), layout="constrained")
+    row = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for axes, name in zip(row, names, strict=True):
+        for solver, style in zip(SOLVERS, ("-", "--", ":"), strict=True):
+            axes.plot(table[name, solver], style, label=solver)
+        axes.set(title=name.upper().replace("_", "-"), xlabel="Epoch", xscale="log")
+        axes.grid(alpha=0.3)
+    row[0].set(ylabel="Squared error")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def main(_: Sequence[str]) -> None:
+    given = flags.FLAGS
+    logging.set_verbosity(logging.WARNING)
+    try:
+        table = losses(read(given), given.epochs, list(VARIANTS))
+    except jaxrec.JaxrecError as error:
+        raise SystemExit(str(error)) from None
+    print(table.iloc[[0, len(table) // 10, -1]].T.round(1).to_string())
+    plot(table).savefig(given.plot, dpi=150)
+
+
+if __name__ == "__main__":
+    define_sources()
+    flags.DEFINE_integer("epochs", 200, "Epochs for each solver.", lower_bound=1)
+    flags.DEFINE_string("plot", "nmtf_convergence.png", "Where to save the plot.")
+    app.run(main)

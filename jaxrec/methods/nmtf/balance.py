@@ -1,0 +1,46 @@
+"""How much of the scores the frozen block carries, and the weight that makes it a given share."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxrec.ops.scorers import Factors, score_pairs
+from jaxrec.ops.top_k import shelve, top_k
+
+_SAMPLE = 512
+_LIST_LENGTH = 10
+# However little one block has to say, the other is not drowned.
+_WEIGHTS = 0.1, 6.0
+
+
+def frozen_share(scorer: Factors, n_frozen: int, users: np.ndarray, items: np.ndarray) -> float:
+    """The first `n_frozen` factors' part of each pair's score, on average."""
+    if not n_frozen or not len(users):
+        return 0.0
+    is_frozen = np.arange(scorer.user_factors.shape[1]) < n_frozen
+    tastes = jax.device_put(np.asarray(scorer.user_factors) * is_frozen)
+    frozen = Factors(tastes, scorer.item_factors, 0 * scorer.item_biases)
+    parts, totals = (score_pairs(each, users, items) for each in (frozen, scorer))
+    return float(np.mean(parts / np.where(totals > 0, totals, 1)))
+
+
+def weight_for_share(scorer: Factors, n_frozen: int, seen: Any, share: float) -> float:
+    """The weight at which the frozen block carries that share of a sample of users' top scores.
+
+    Blocks that were fitted apart have no common scale: one weight for all data sets would leave
+    the aspects a tenth of the scores on some, and let them drown the rest on others.
+    """
+    active = np.flatnonzero(np.diff(seen.indptr))
+    sample = np.random.default_rng(0).permutation(active)[:_SAMPLE]
+    tastes, hidden = np.asarray(scorer.user_factors)[sample], seen[sample]
+    scorer, is_frozen = jax.device_put(scorer), np.arange(tastes.shape[1]) < n_frozen
+    low, high = _WEIGHTS
+    for _ in range(7):
+        weight = (low * high) ** 0.5
+        trial = scorer._replace(user_factors=jax.device_put(tastes * np.float32(weight**is_frozen)))
+        shelf = shelve(trial, np.arange(seen.shape[1]))
+        items, _ = top_k(shelf, np.arange(len(sample)), _LIST_LENGTH, hidden)
+        found = frozen_share(trial, n_frozen, np.nonzero(items >= 0)[0], items[items >= 0])
+        low, high = (weight, high) if found < share else (low, weight)
+    return weight

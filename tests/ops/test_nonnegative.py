@@ -1,0 +1,33 @@
+import jax
+import numpy as np
+import pytest
+from scipy import optimize
+
+from jaxrec.methods.nmtf.problems import SharedQuadratic
+from jaxrec.ops.noise import noise_level
+from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
+
+
+def test_a_sweep_equals_one_column_after_another():
+    rng = np.random.default_rng(0)
+    basis, pull, x = rng.random((50, 37)) ** 4, rng.normal(5, 5, (9, 37)), rng.random((9, 37))
+    basis[:, 20] = 0
+    gram = basis.T @ basis
+    swept = jax.jit(coordinate_sweep)(gram, pull, x)
+    for k in np.flatnonzero(np.diag(gram)):
+        x[:, k] = np.maximum(x[:, k] + (pull[:, k] - x @ gram[k]) / gram[k, k], 0)
+    np.testing.assert_allclose(swept, x, atol=1e-4)
+
+
+def test_line_steps_reach_scipys_solution():
+    rng = np.random.default_rng(1)
+    basis, targets = rng.normal(size=(30, 6)), rng.normal(size=(4, 30))
+    quadratic = SharedQuadratic(*jax.device_put((basis.T @ basis, targets @ basis)))
+    solved = jax.jit(line_steps)(quadratic, np.ones((4, 6)), 100)
+    np.testing.assert_allclose(solved, [optimize.nnls(basis, t)[0] for t in targets], atol=1e-4)
+
+
+def test_the_noise_level_is_the_edge_of_the_spectrum_without_the_pattern():
+    noise = np.random.default_rng(0).normal(size=(300, 200))
+    assert noise_level(noise + 0.3) == pytest.approx(np.linalg.norm(noise, 2), rel=0.1)
+    assert noise_level(np.zeros((2, 2))) == 0
