@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import pyttb
 from scipy import sparse
 
 import jaxrec
@@ -72,6 +71,7 @@ def test_the_example_of_symeonidis():
 
 
 def pyttb_scores(tensor, thresholds):
+    pyttb = pytest.importorskip("pyttb")
     ranks = []
     for mode, threshold in enumerate(thresholds):
         values = np.linalg.svdvals(np.moveaxis(tensor, mode, 0).reshape(tensor.shape[mode], -1))
