@@ -1,7 +1,7 @@
 """Steps that lower a convex quadratic, and keep its variables non-negative.
 
-Each row x of the variables has the loss x H x' - 2 x . pull, where H is positive semidefinite.
-No step raises it, and none has a rate to tune.
+Each row x of the variables has the loss x H x' - 2 x . (pull - push), where H is positive
+semidefinite. No step raises it, and none has a rate to tune.
 """
 
 from typing import Any, Protocol
@@ -22,6 +22,10 @@ class Quadratic(Protocol):
     def pull(self) -> jax.Array:
         """`[rows, variables]`."""
 
+    @property
+    def push(self) -> jax.Array | float:
+        """Likewise, and not negative: the part of the pull that fixed terms already meet."""
+
     def curve(self, x: jax.Array) -> jax.Array:
         """x H, row by row."""
 
@@ -31,7 +35,7 @@ class Quadratic(Protocol):
 
 def multiplicative_step(quadratic: Quadratic, x: jax.Array) -> jax.Array:
     """Lee and Seung's update, for an H with no negative entry."""
-    moved = x * quadratic.pull / jnp.maximum(quadratic.curve(x), _TINY)
+    moved = x * quadratic.pull / jnp.maximum(quadratic.curve(x) + quadratic.push, _TINY)
     return jnp.maximum(moved, jnp.minimum(x, _FLOOR))
 
 
@@ -47,7 +51,8 @@ def line_steps(quadratic: Quadratic, x: jax.Array, count: int) -> jax.Array:
         share = jnp.clip(gain / jnp.maximum(cost, _TINY), 0, 1)
         return x + share * way, downhill - share * bend
 
-    return jax.lax.fori_loop(0, count, step, (x, quadratic.pull - quadratic.curve(x)))[0]
+    downhill = quadratic.pull - quadratic.push - quadratic.curve(x)
+    return jax.lax.fori_loop(0, count, step, (x, downhill))[0]
 
 
 def coordinate_sweep(gram: jax.Array, pull: jax.Array, x: jax.Array) -> jax.Array:

@@ -58,7 +58,7 @@ class FactorizationConfig(Config):
         True, "For ratings, user and item biases. For ranking, popularity breaks ties."
     )
     bias_regularization: float = setting(
-        5.0, "Each bias is shrunk as if by this many average ratings."
+        7.0, "Each bias is shrunk as if by this many average ratings."
     )
     max_bytes: float = setting(4e9, "Refuse work that needs more memory.")
 

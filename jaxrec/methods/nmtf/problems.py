@@ -48,6 +48,7 @@ class SharedQuadratic(NamedTuple):
 
     gram: jax.Array
     pull: jax.Array
+    push: jax.Array | float = 0.0
 
     def curve(self, x: jax.Array) -> jax.Array:
         return x @ self.gram
@@ -56,10 +57,10 @@ class SharedQuadratic(NamedTuple):
         return jnp.diag(self.gram)[None]
 
     def descend(self, x: jax.Array) -> jax.Array:
-        return coordinate_sweep(self.gram, self.pull, x)
+        return coordinate_sweep(self.gram, self.pull - self.push, x)
 
     def before(self, middle: jax.Array) -> "SharedQuadratic":
-        """The same loss, as a function of U where the variables are U S."""
+        """The same loss, as a function of U where the variables are U S, which have no push."""
         return SharedQuadratic(middle @ self.gram @ middle.T, self.pull @ middle.T)
 
 
@@ -104,11 +105,10 @@ class Filled(NamedTuple):
 
     def for_free(self, config: FactorizationConfig, params: Params) -> SharedQuadratic:
         explained, rest = _blocks(params.tastes, self.frozen)
-        pull = self.matrix.T @ rest
-        if explained.size and not fits_blocks_apart(config):
-            pull -= self.frozen @ (explained.T @ rest)
+        is_alone = not explained.size or fits_blocks_apart(config)
+        push = 0.0 if is_alone else self.frozen @ (explained.T @ rest)
         ridge = config.regularization * self.noise * jnp.eye(rest.shape[1], dtype=rest.dtype)
-        return SharedQuadratic(rest.T @ rest + ridge, pull)
+        return SharedQuadratic(rest.T @ rest + ridge, self.matrix.T @ rest, push)
 
     def loss(self, config: FactorizationConfig, params: Params) -> jax.Array:
         """The objective, from products that a sweep has already made."""
@@ -182,6 +182,7 @@ class RowQuadratic(NamedTuple):
     other: jax.Array
     ridges: jax.Array
     pull: jax.Array
+    push: jax.Array | float = 0.0
     middle: jax.Array | None = None
 
     def curve(self, x: jax.Array) -> jax.Array:
@@ -200,7 +201,7 @@ class RowQuadratic(NamedTuple):
         return line_steps(self, x, 2)
 
     def before(self, middle: jax.Array) -> "RowQuadratic":
-        """The same loss, as a function of U where the variables are U S."""
+        """The same loss, as a function of U where the variables are U S, which have no push."""
         return self._replace(pull=self.pull @ middle.T, middle=middle)
 
 
@@ -226,11 +227,12 @@ class Observed(NamedTuple):
 
     def for_free(self, config: FactorizationConfig, params: Params) -> RowQuadratic:
         cells, (explained, rest) = self.by_column, _blocks(params.tastes, self.frozen)
-        left = cells.less_biases(params.column_biases, params.row_biases)
-        if explained.size:
-            left -= cells.product(self.frozen, explained)
+        pull = cells.holding(cells.less_biases(params.column_biases, params.row_biases)) @ rest
+        push = (
+            cells.holding(cells.product(self.frozen, explained)) @ rest if explained.size else 0.0
+        )
         ridges = config.regularization * cells.units[:, None]
-        return RowQuadratic(cells, rest, ridges, cells.holding(left) @ rest)
+        return RowQuadratic(cells, rest, ridges, pull, push)
 
     def best_row_biases(self, config: FactorizationConfig, params: Params) -> jax.Array:
         sides = params.tastes, jnp.hstack([self.frozen, params.free])

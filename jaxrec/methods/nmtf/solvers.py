@@ -134,6 +134,7 @@ class _MiddleQuadratic(NamedTuple):
 
     of_tastes: Any
     rows: jax.Array
+    push: float = 0.0
 
     @property
     def pull(self) -> jax.Array:
