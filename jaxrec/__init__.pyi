@@ -1,5 +1,6 @@
 from . import losses as losses
 from . import metrics as metrics
+from .data.cleaning import clean_comments as clean_comments
 from .data.datasets import fetch_dataset as fetch_dataset
 from .data.feedback import Feedback as Feedback
 from .data.filtering import k_core as k_core
@@ -11,6 +12,7 @@ from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
 from .errors import JaxrecError as JaxrecError
 from .evaluation.held_out import evaluate as evaluate
+from .losses import frobenius_loss as frobenius_loss
 from .losses import pairwise_log_loss as pairwise_log_loss
 from .losses import push_loss as push_loss
 from .methods.baselines.config import ALS as ALS
@@ -31,4 +33,8 @@ from .methods.nmtf.config import PENMTF as PENMTF
 from .model.model import Model as Model
 from .model.model import load as load
 from .ops.hosvd import hosvd as hosvd
+from .study import plots as plots
+from .study.comparing import compare as compare
+from .study.comparing import repeat as repeat
+from .study.tuning import tune as tune
 from .training.loop import fit as fit

@@ -9,27 +9,16 @@ from absl.flags import FlagValues
 
 import jaxrec
 from jaxrec.cli import options
-from jaxrec.cli.output import check_destination, write_table
-from jaxrec.data.datasets import DATASETS
+from jaxrec.cli.inputs import check_out, feedback_of
+from jaxrec.cli.output import write_table, write_text
 from jaxrec.data.reading import read_any_kind, read_items, read_pairs
 from jaxrec.errors import InputError
-from jaxrec.files import replacing
-
-_INPUT_FLAGS: tuple[str, ...] = (
-    *options.FEEDBACK_KINDS,
-    "model_file",
-    "history",
-    "candidates",
-    "exclude",
-    "pairs",
-)
-_INPUT_FLAGS += ("lexicon",)
 
 
 def train(flags: FlagValues) -> None:
     config = options.config_of(flags)
-    check_destination(flags.out, _inputs(flags))
-    feedback, validation = _feedback(flags), None
+    check_out(flags)
+    feedback, validation = feedback_of(flags), None
     if flags.validation_fraction is not None:
         share = flags.validation_fraction
         feedback, validation = jaxrec.split(feedback, share, by="user", seed=flags.seed)
@@ -40,7 +29,7 @@ def train(flags: FlagValues) -> None:
 
 
 def recommend(flags: FlagValues) -> None:
-    check_destination(flags.out, _inputs(flags))
+    check_out(flags)
     model, layout = jaxrec.load(flags.model_file), options.layout_of(flags)
     lists = model.recommend(
         flags.users,
@@ -56,43 +45,40 @@ def recommend(flags: FlagValues) -> None:
 
 
 def predict(flags: FlagValues) -> None:
-    check_destination(flags.out, _inputs(flags))
+    check_out(flags)
     pairs = read_pairs(flags.pairs, **options.layout_of(flags))
     write_table(jaxrec.load(flags.model_file).predict(pairs), flags.out)
 
 
 def evaluate(flags: FlagValues) -> None:
-    check_destination(flags.out, _inputs(flags))
+    check_out(flags)
     exclude = _read(flags.exclude, read_pairs, options.layout_of(flags))
     figures = jaxrec.evaluate(
-        jaxrec.load(flags.model_file), _feedback(flags), k=flags.k, exclude=exclude
+        jaxrec.load(flags.model_file), feedback_of(flags), k=flags.k, exclude=exclude
     )
     if not flags.json:
         values = pd.Series([round(value, 6) for value in figures.values()], dtype=object)
         write_table(pd.DataFrame({"metric": list(figures), "value": values}), flags.out)
-    elif flags.out is None:
-        print(json.dumps(figures))
     else:
-        with replacing(flags.out) as path:
-            path.write_text(json.dumps(figures) + "\n")
+        write_text(json.dumps(figures), flags.out)
 
 
 def explain(flags: FlagValues) -> None:
-    check_destination(flags.out, _inputs(flags))
+    check_out(flags)
     write_table(jaxrec.load(flags.model_file).explain(flags.user, flags.item), flags.out)
 
 
 def sentiment(flags: FlagValues) -> None:
-    check_destination(flags.out, _inputs(flags))
+    check_out(flags)
     if (flags.reviews is None) == (flags.comments is None):
         raise InputError("Give either --reviews or --comments.")
-    feedback = _feedback(flags)
+    feedback = feedback_of(flags)
     table = feedback.pair_sentiment if flags.reviews is None else feedback.mentions
     write_table(feedback.with_ids(table), flags.out)
 
 
 def split(flags: FlagValues) -> None:
-    feedback = _feedback(flags)
+    feedback = feedback_of(flags)
     if flags.k_core is not None:
         feedback = jaxrec.k_core(feedback, flags.k_core)
     sides = jaxrec.split(feedback, flags.test_fraction, by=flags.by, seed=flags.seed)
@@ -107,21 +93,10 @@ def split(flags: FlagValues) -> None:
         for kind in side.tables
     }
     for path in tables:
-        check_destination(path, _inputs(flags))
+        check_out(flags, path)
     for path, table in tables.items():
         write_table(table, path)
 
 
-def _feedback(flags: FlagValues) -> "jaxrec.Feedback":
-    sources: dict[str, Any] = {kind: getattr(flags, kind, None) for kind in options.FEEDBACK_KINDS}
-    if sources["ratings"] in DATASETS and not Path(flags.ratings).is_file():
-        sources["ratings"] = jaxrec.fetch_dataset(flags.ratings)
-    return jaxrec.read_feedback(**sources, **options.reading_of(flags))
-
-
 def _read(path: str | None, reader: Any, how: dict[str, Any]) -> Any:
     return None if path is None else reader(path, **how)
-
-
-def _inputs(flags: FlagValues) -> list[str]:
-    return [path for name in _INPUT_FLAGS if (path := getattr(flags, name, None))]

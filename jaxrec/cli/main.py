@@ -102,9 +102,46 @@ COMMANDS = {
             *options.FEEDBACK,
             flag("out", str, "Folder for train-KIND.parquet and test-KIND.parquet.", required=True),
             flag("by", str, "random, user, last or time.", "random"),
-            flag("test_fraction", float, "Share of the pairs to hold out.", 0.2),
-            flag("k_core", int, "First keep only users and items with this many of each other."),
+            *options.HOLDING_OUT,
+        ],
+    ),
+    "compare": Command(
+        "Measure several methods on the same folds, with intervals and tests.",
+        "study.compare",
+        [
+            *options.FEEDBACK,
+            flag(
+                "models",
+                list,
+                "Methods (ease), published forms (jpr:paper) or files from `jaxrec tune`. "
+                "Write settings as --jpr.rank=64; `jaxrec train --help` lists them.",
+                "popularity,ease,jpr",
+            ),
+            *options.SETTINGS_BY_METHOD,
+            flag("folds", int, "How many folds.", 5),
+            flag("by", str, "In place of folds, one split: random, user, last or time."),
+            flag("test", str, "In place of folds, a file of feedback to test on."),
+            *options.HOLDING_OUT,
+            options.K,
+            flag("metrics", list, "The table's columns, such as ndcg@10,coverage@10."),
+            flag("format", str, "text, markdown, latex or json. By default, as --out ends."),
+            flag("json", bool, "The same as --format=json.", False),
+            flag("out", str, "A file for the table, in place of standard output."),
+            flag("record", str, "A file for the JSON record. By default, --out plus .json."),
+            flag("repeat", str, "A JSON record, whose run is made again."),
+        ],
+    ),
+    "tune": Command(
+        "Search a method's settings on validation data, and write a flagfile.",
+        "study.tune",
+        [
+            *options.FEEDBACK,
+            *options.METHOD,
+            flag("trials", int, "How many fits. Settings given as flags are not searched.", 30),
+            flag("metric", str, "What to improve. By default rmse, ndcg@10 or pair_accuracy."),
+            flag("validation_fraction", float, "Share of each user's items to judge on.", 0.2),
             options.SEED,
+            flag("out", str, "A file for the flags, in place of standard output."),
         ],
     ),
 }
@@ -135,14 +172,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def define_flags(command: Command) -> flags.FlagValues:
-    """A set of its own, so that libraries' global flags neither clash with it nor show in it."""
-    values = flags.FlagValues()
-    for define in command.flags:
-        define(values)
-    return values
-
-
 def _run(arguments: list[str]) -> None:
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h", "help"):
@@ -156,9 +185,11 @@ def _run(arguments: list[str]) -> None:
     if name not in COMMANDS:
         raise InputError(f"{name!r} is not a command. Choose from {', '.join(COMMANDS)}.")
     command = COMMANDS[name]
-    values = define_flags(command)
+    values = options.define(command.flags)
     if {"--help", "-h"} & set(rest):
         print(f"jaxrec {name}: {command.summary}\n")
+        for hidden in [name for name in values if "." in name]:
+            delattr(values, hidden)
         print(values.get_help().partition(":\n")[2])
         return
     if stray := values([name, *rest])[1:]:

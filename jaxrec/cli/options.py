@@ -8,7 +8,7 @@ from absl import flags
 
 from jaxrec.errors import InputError
 from jaxrec.methods.config import Config
-from jaxrec.methods.registry import METHODS
+from jaxrec.methods.registry import METHODS, config_named
 
 Flag = Callable[[flags.FlagValues], Any]
 
@@ -83,27 +83,46 @@ METHOD = [
     flag("preset", str, "default (what works best) or paper (what was published).", "default"),
     *(_setting_flag(name, fields) for name, fields in _settings().items()),
 ]
+SETTINGS_BY_METHOD = [
+    flag(f"{method}.{name}", field.type, field.metadata["help"])
+    for name, fields in _settings().items()
+    for method, field in fields.items()
+]
 SEED = flag("seed", int, "Seed of every random draw.", 0)
+HOLDING_OUT = [
+    flag("test_fraction", float, "Share of the pairs that --by holds out.", 0.2),
+    flag("k_core", int, "First keep only users and items with this many of each other."),
+    SEED,
+]
 K = flag("k", int, "Length of a list.", 10)
 MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
 OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")
 
 
+def define(group: Sequence[Flag]) -> flags.FlagValues:
+    """A set of its own, so that libraries' global flags neither clash with it nor show in it."""
+    values = flags.FlagValues()
+    for add in group:
+        add(values)
+    return values
+
+
+def given_settings(values: flags.FlagValues) -> dict[str, Any]:
+    return {name: values[name].value for name in _settings() if values[name].value is not None}
+
+
 def config_of(values: flags.FlagValues) -> Config:
     """The preset, with just the settings that were given laid over it."""
-    if values.model not in METHODS:
-        raise InputError(f"--model must be one of {', '.join(METHODS)}; got {values.model!r}.")
-    if values.preset not in ("default", "paper"):
-        raise InputError(f"--preset must be default or paper; got {values.preset!r}.")
-    given = {}
-    for name, fields in _settings().items():
-        if values[name].value is None:
-            continue
-        if values.model not in fields:
-            raise InputError(f"{values.model} has no --{name}; it is for {', '.join(fields)}.")
-        given[name] = values[name].value
-    method = METHODS[values.model]
-    return method.paper(**given) if values.preset == "paper" else method(**given)
+    preset, given = config_named(f"{values.model}:{values.preset}"), given_settings(values)
+    for name in given.keys() - vars(preset).keys():
+        raise InputError(
+            f"{preset.name} has no --{name}; it is for {', '.join(_settings()[name])}."
+        )
+    return dataclasses.replace(preset, **given)
+
+
+def sources_of(values: flags.FlagValues) -> dict[str, Any]:
+    return {kind: getattr(values, kind, None) for kind in FEEDBACK_KINDS}
 
 
 def layout_of(values: flags.FlagValues) -> dict[str, Any]:

@@ -3,28 +3,24 @@
 import logging
 import re
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from jaxrec.errors import InputError
-from jaxrec.files import check_writable, replacing
+from jaxrec.files import replacing
 
 _log = logging.getLogger(__name__)
 _FORMULA = re.compile(r"\s*(=|[-+@].*[(|!])", re.DOTALL)
 
 
-def check_destination(out: str | None, inputs: Sequence[str]) -> None:
-    """Fails now if `--out` would fail later, or would overwrite an input."""
+def write_text(text: str, out: str | None) -> None:
     if out is None:
+        print(text)
         return
-    target = Path(out).expanduser()
-    for source in (Path(name).expanduser() for name in inputs):
-        if target.is_file() and source.exists() and target.samefile(source):
-            raise InputError(f"--out would overwrite the input {source}. Choose another name.")
-    check_writable(out)
+    with replacing(out) as path:
+        path.write_text(text + "\n", "utf-8")
 
 
 def write_table(table: pd.DataFrame, out: str | None) -> None:

@@ -1,6 +1,7 @@
 """Scoring a model on feedback that it was not trained on."""
 
 import functools
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,6 +13,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals, read_signals
 from jaxrec.errors import InputError
 from jaxrec.model.model import Model, check_list_length
+from jaxrec.ops.padding import padded
 from jaxrec.ops.scorers import score_pairs
 from jaxrec.ops.top_k import top_k
 
@@ -25,6 +27,13 @@ _RANKING_METRICS = {
     "hit_rate": metrics.hit_rate,
 }
 _RATED_METRICS = ("precision", "recall", "ndcg", "mrr")
+
+
+class Evaluation(NamedTuple):
+    """The figures of `evaluate`, and by user id, the values of those that users have each."""
+
+    figures: dict[str, float]
+    by_user: pd.DataFrame
 
 
 def evaluate(
@@ -42,6 +51,13 @@ def evaluate(
         k: the length of a list.
         exclude: feedback whose items are hidden from their users too, such as validation data.
     """
+    return evaluate_users(model, test, k=k, exclude=exclude).figures
+
+
+def evaluate_users(
+    model: Model, test: Feedback, *, k: int = 10, exclude: Feedback | pd.DataFrame | None = None
+) -> Evaluation:
+    """`evaluate`, with each user's values beside the figures."""
     check_list_length(k)
     if not isinstance(test, Feedback):
         raise InputError("evaluate takes Feedback: pass the test data through read_feedback.")
@@ -50,85 +66,108 @@ def evaluate(
     signals = read_signals(known)
     is_hidden = _holds(hidden, signals.users, signals.items)
     usable = Signals(*(column[~is_hidden & ~np.isnan(signals.grades)] for column in signals))
-
-    figures: dict[str, float] = {}
     n_relevant = np.bincount(usable.users[usable.signs > 0], minlength=len(model.users))
+
+    parts = []
     if n_relevant.any():
-        figures |= _whole_catalogue(model, usable, hidden, n_relevant, k)
+        parts.append(_whole_catalogue(model, usable, hidden, n_relevant, k))
         if (usable.signs <= 0).any():
-            figures |= _rated_items(model, usable, n_relevant, k)
-    figures |= _pairs(model, known.tables.get("comparisons"))
-    if model.config.predicts_ratings:
-        figures |= _errors(model, known.tables.get("ratings"))
+            parts.append(_rated_items(model, usable, n_relevant, k))
+    if (pairs := known.tables.get("comparisons")) is not None and (pairs.label != 0.5).any():
+        parts.append(_comparisons(model, pairs[pairs.label != 0.5]))
+    ratings = known.tables.get("ratings", pd.DataFrame())
+    if model.config.predicts_ratings and "rating" in ratings and len(ratings):
+        predictions = score_pairs(model.scorer, ratings.user, ratings.item)
+        error = jax.jit(metrics.rmse)(predictions, ratings.rating.to_numpy())
+        parts.append(Evaluation({"rmse": float(error)}, pd.DataFrame()))
     counts = {
         "users": int(np.count_nonzero(n_relevant)),
         "unknown_rows": len(test) - len(known),
         "hidden_pairs": int(is_hidden.sum()),
     }
-    if not figures:
+    if not parts:
         raise InputError(
             f"Nothing to evaluate: of {len(test)} test rows, {counts['unknown_rows']} have an "
             f"unknown user or item, {counts['hidden_pairs']} pairs were seen in training, and "
             "none of the rest is a relevant item or a comparison."
         )
-    return figures | counts
+    figures = {name: value for part in parts for name, value in part.figures.items()}
+    by_user = pd.concat([part.by_user for part in parts], axis=1, sort=True)
+    return Evaluation(figures | counts, by_user.set_axis(model.users[by_user.index.astype(int)]))
+
+
+def main_metric(figures: dict[str, float]) -> str:
+    """The figure that early stopping and tuning follow."""
+    return next(name for name in ("rmse", "ndcg@10", "pair_accuracy") if name in figures)
+
+
+def merit(metric: str, value: Any) -> Any:
+    """The value, negated if lower is better."""
+    return -value if metric.startswith(("rmse", "disliked")) else value
 
 
 def _whole_catalogue(
     model: Model, test: Signals, hidden: sparse.csr_array, n_relevant: np.ndarray, k: int
-) -> dict[str, float]:
+) -> Evaluation:
     users = np.unique(test.users)
     liked, disliked = (test.matrix(test.signs == sign, model.seen.shape)[users] for sign in (1, -1))
     items, _ = top_k(model.shelf, users, k, hidden[users], demoted=liked)
-    listed = items >= 0
     rows = np.broadcast_to(np.arange(len(users))[:, None], items.shape)
-    hits, misses = (_holds(matrix, rows, items) & listed for matrix in (liked, disliked))
-    figures = _ranking_figures(hits, n_relevant[users], k, tuple(_RANKING_METRICS))
-    figures |= _list_figures(items, misses, len(model.items))
-    return {
-        f"{name}@{k}": float(figures[name]) for name in (*_RANKING_METRICS, "coverage", "disliked")
-    }
+    hits, misses = (_holds(matrix, rows, items) & (items >= 0) for matrix in (liked, disliked))
+    names = {name: f"{name}@{k}" for name in _RANKING_METRICS}
+    figures, by_user = _ranked(users, hits, n_relevant, k, names)
+    coverage, disliked_share = _list_figures(padded(items, -1), padded(misses), len(model.items))
+    figures |= {f"coverage@{k}": float(coverage), f"disliked@{k}": float(disliked_share)}
+    return Evaluation(figures, by_user)
 
 
-def _rated_items(model: Model, test: Signals, n_relevant: np.ndarray, k: int) -> dict[str, float]:
+def _rated_items(model: Model, test: Signals, n_relevant: np.ndarray, k: int) -> Evaluation:
     scores = score_pairs(model.scorer, test.users, test.items)
     order = np.lexsort((test.signs, -scores, test.users))
     users, rows = np.unique(test.users, return_inverse=True)
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    hits = np.zeros((len(users), min(k, ranks.max() + 1)), bool)
+    hits = np.zeros((len(users), min(k, len(model.items))), bool)
     hits[rows[ranks < k], ranks[ranks < k]] = test.signs[order][ranks < k] > 0
-    figures = _ranking_figures(hits, n_relevant[users], k, _RATED_METRICS)
-    return {f"rated_{name}@{k}": float(figures[name]) for name in _RATED_METRICS}
+    return _ranked(
+        users, hits, n_relevant, k, {name: f"rated_{name}@{k}" for name in _RATED_METRICS}
+    )
 
 
-def _pairs(model: Model, table: pd.DataFrame | None) -> dict[str, float]:
-    if table is None or (table.label == 0.5).all():
-        return {}
-    a, b = (score_pairs(model.scorer, table.user, table[role]) for role in ("item_a", "item_b"))
-    return {"pair_accuracy": float(jax.jit(metrics.pair_accuracy)(a, b, table.label.to_numpy()))}
+def _comparisons(model: Model, pairs: pd.DataFrame) -> Evaluation:
+    a, b = (score_pairs(model.scorer, pairs.user, pairs[role]) for role in ("item_a", "item_b"))
+    each = _each_pair(padded(a), padded(b), padded(pairs.label.to_numpy()))
+    right = pd.DataFrame({"pair_accuracy": np.asarray(each, float)[: len(pairs)]}, pairs.user)
+    return Evaluation(right.mean().to_dict(), right.groupby("user").mean())
 
 
-def _errors(model: Model, table: pd.DataFrame | None) -> dict[str, float]:
-    if table is None or "rating" not in table or table.empty:
-        return {}
-    predictions = score_pairs(model.scorer, table.user, table.item)
-    return {"rmse": float(jax.jit(metrics.rmse)(predictions, table.rating.to_numpy()))}
+def _ranked(
+    users: np.ndarray, hits: np.ndarray, n_relevant: np.ndarray, k: int, names: dict[str, str]
+) -> Evaluation:
+    """The named metrics of lists that are already in order."""
+    totals = n_relevant[users]
+    values = jax.device_get(_each_list(padded(hits), padded(totals), k))
+    columns = {label: values[name][: len(users)] for name, label in names.items()}
+    by_user = pd.DataFrame(columns, users, dtype=float)[totals > 0]
+    return Evaluation(by_user.mean().to_dict(), by_user)
 
 
-@functools.partial(jax.jit, static_argnames=("k", "names"))
-def _ranking_figures(
-    hits: jax.Array, n_relevant: jax.Array, k: int, names: tuple[str, ...]
-) -> dict[str, jax.Array]:
+@functools.partial(jax.jit, static_argnames="k")
+def _each_list(hits: jax.Array, n_relevant: jax.Array, k: int) -> dict[str, jax.Array]:
     in_order = -np.arange(hits.shape[1])[None]
-    return {n: _RANKING_METRICS[n](in_order, hits, k=k, n_relevant=n_relevant) for n in names}
+    return {
+        name: metric(in_order, hits, k=k, n_relevant=n_relevant, reduce_fn=None)
+        for name, metric in _RANKING_METRICS.items()
+    }
+
+
+@jax.jit
+def _each_pair(a: jax.Array, b: jax.Array, labels: jax.Array) -> jax.Array:
+    return metrics.pair_accuracy(a, b, labels, reduce_fn=None)
 
 
 @functools.partial(jax.jit, static_argnames="n_items")
-def _list_figures(items: jax.Array, disliked: jax.Array, n_items: int) -> dict[str, jax.Array]:
-    return {
-        "coverage": metrics.coverage(items, n_items),
-        "disliked": metrics.disliked_share(disliked, where=items >= 0),
-    }
+def _list_figures(items: jax.Array, disliked: jax.Array, n_items: int) -> tuple[jax.Array, ...]:
+    return metrics.coverage(items, n_items), metrics.disliked_share(disliked, where=items >= 0)
 
 
 def _holds(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -147,14 +147,17 @@ def sampled_push_loss(
         reduce_fn: reduces over users; None gives a value for each.
     """
     rows = None if where is None else jnp.asarray(where)[..., None]
-    relevant = masked(relevant_scores, rows)[..., None]
+    # With the users last, and so innermost, CPUs vectorise over them and not over a few draws.
+    relevant, *irrelevant = (
+        jnp.moveaxis(masked(scores, rows), -1, 0)
+        for scores in (relevant_scores, first_irrelevant_scores, second_irrelevant_scores)
+    )
     first, second = (
-        jax.nn.softplus(masked(scores, rows)[..., None, :] - relevant).mean(-1)
-        for scores in (first_irrelevant_scores, second_irrelevant_scores)
+        jax.nn.softplus(drawn[:, None] - relevant[None]).mean(0) for drawn in irrelevant
     )
     good, bad = masked(n_relevant, where), masked(n_irrelevant, where)
     scale = good * bad**2 / jnp.maximum(good + bad, 1)
-    return reduce(scale * (first * second).mean(-1), where, weights, reduce_fn)
+    return reduce(scale * (first * second).mean(0), where, weights, reduce_fn)
 
 
 _List = tuple[jax.Array, jax.Array]

@@ -20,6 +20,7 @@ class Method(Protocol):
     """A module of pure functions. Only methods whose config has `epochs` need `step`.
 
     A module whose scorer is not `Factors` lists its classes, which are named tuples, in `SCORERS`.
+    It may give `COMPILER_OPTIONS` for `fit` to compile its step with.
     """
 
     def prepare(self, config: Any, feedback: Feedback) -> Any:
@@ -45,6 +46,9 @@ class Method(Protocol):
         self, config: Any, scorer: Any, extras: Extras, user: int, item: int, items: pd.Index
     ) -> pd.DataFrame:
         """Optional. A row for each part of the score, with its `contribution`."""
+
+    def aspect_profile(self, config: Any, scorer: Any, extras: Extras, user: int) -> pd.DataFrame:
+        """Optional. The user's weight for each aspect and attribute."""
 
     def aspect_share(
         self, config: Any, scorer: Any, extras: Extras, users: np.ndarray, items: np.ndarray

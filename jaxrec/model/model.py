@@ -163,6 +163,10 @@ class Model:
         (row,), (column,) = self._user_positions([user]), _known(self.items, [item], "item", "")
         return self._call("explain", int(row), int(column), self.items)
 
+    def aspect_profile(self, user: Any) -> pd.DataFrame:
+        """The weight of each aspect and attribute in a user's scores, largest first."""
+        return self._call("aspect_profile", int(self._user_positions([user])[0]))
+
     def aspect_share(self, k: int = 10) -> float:
         """How much of the scores in all users' top `k` comes from aspects or attributes."""
         check_list_length(k)

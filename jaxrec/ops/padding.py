@@ -20,3 +20,8 @@ def pad_to(array: np.ndarray, length: int, fill: Any = 0) -> np.ndarray:
     """The array with rows of `fill` added at its end."""
     widths = [(0, length - len(array))] + [(0, 0)] * (array.ndim - 1)
     return np.pad(array, widths, constant_values=fill)
+
+
+def padded(array: np.ndarray, fill: Any = 0) -> np.ndarray:
+    """The array with rows of `fill` up to a rounded length."""
+    return pad_to(array, round_up(len(array)), fill)

@@ -14,9 +14,9 @@ from tqdm.auto import tqdm
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.rubric import list_actions
 from jaxrec.errors import DivergenceError, InputError
-from jaxrec.evaluation.held_out import evaluate
+from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import method_of
+from jaxrec.methods.protocol import Method, method_of
 from jaxrec.model.model import Model
 
 _log = logging.getLogger(__name__)
@@ -60,7 +60,9 @@ def fit(
     hidden = None if progress is None and epochs else not (progress and epochs)
     with tqdm(epochs, config.name, unit="epoch", disable=hidden) as bar:
         for epoch in bar:
-            state, info, finite = _step(config, state, data, seed, epoch, optimizer)
+            state, info, finite = _compiled_step(method)(
+                config, state, data, seed, epoch, optimizer
+            )
             if not finite:
                 raise _divergence(config, epoch, optimizer)
             row = {name: float(value) for name, value in jax.device_get(info).items()}
@@ -69,9 +71,11 @@ def fit(
             if validation is None:
                 continue
             model = model_of(state)
-            name, merit = _validate(model, validation, history[-1])
-            if best is None or merit > best[0]:
-                best, best_epoch = (merit, model), epoch
+            figures = evaluate(model, validation)
+            name = main_metric(figures)
+            history[-1][f"validation_{name}"] = figures[name]
+            if best is None or merit(name, figures[name]) > best[0]:
+                best, best_epoch = (merit(name, figures[name]), model), epoch
             elif epoch - best_epoch >= patience:
                 _log.info("Stopped after epoch %d: %s was best at %d.", epoch, name, best_epoch)
                 break
@@ -84,7 +88,12 @@ def _init(config: Config, data: Any, seed: int, optimizer: Any) -> Any:
     return method_of(config).init(config, data, _key(seed, 0), optimizer)
 
 
-@functools.partial(jax.jit, static_argnames="optimizer")
+@functools.cache
+def _compiled_step(method: Method) -> Any:
+    options = getattr(method, "COMPILER_OPTIONS", None)
+    return jax.jit(_step, static_argnames="optimizer", compiler_options=options)
+
+
 def _step(
     config: Config, state: Any, data: Any, seed: int, epoch: int, optimizer: Any
 ) -> tuple[Any, dict[str, jax.Array], jax.Array]:
@@ -96,14 +105,6 @@ def _step(
 
 def _key(seed: int, epoch: int) -> jax.Array:
     return jax.random.fold_in(jax.random.key(seed), epoch)
-
-
-def _validate(model: Model, validation: Feedback, row: dict[str, float]) -> tuple[str, float]:
-    """Adds the figure that early stopping follows to the row. Gives its name and its merit."""
-    figures = evaluate(model, validation)
-    name = next(name for name in ("rmse", "ndcg@10", "pair_accuracy") if name in figures)
-    row[f"validation_{name}"] = figures[name]
-    return name, -figures[name] if name == "rmse" else figures[name]
 
 
 def _divergence(config: Config, epoch: int, optimizer: Any) -> DivergenceError:

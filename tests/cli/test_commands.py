@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import jaxrec
-from jaxrec.cli.main import COMMANDS, define_flags, main
+from jaxrec.cli import options
+from jaxrec.cli.main import COMMANDS, main
 
 
 def parse(text):
@@ -137,7 +138,7 @@ def test_a_mistake_gives_one_line(line, message, files, tmp_path, capsys):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_lists_the_commands_own_flags_and_none_clash(name, capsys):
-    names = set(define_flags(COMMANDS[name]))
+    names = {flag for flag in options.define(COMMANDS[name].flags) if "." not in flag}
     assert main([name, "--help"]) == 0
     out = capsys.readouterr().out
     assert all(f"{flag}:" in out for flag in names)

@@ -12,7 +12,7 @@ from jaxrec.methods import jpr
 
 def test_history_has_each_term_and_falls(model):
     history = model.loss_history
-    assert history.epoch.tolist() == list(range(1, 21))
+    assert history.epoch.tolist() == list(range(1, 16))
     parts = history[["comparisons", "rating_pairs", "push", "choice"]]
     np.testing.assert_allclose(parts.sum(axis=1), history.loss, rtol=1e-5)
     assert (parts.iloc[-1] < parts.iloc[0]).all()

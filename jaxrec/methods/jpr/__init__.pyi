@@ -1,8 +1,12 @@
 from .data import Data as Data
 from .data import prepare as prepare
+from .steps import COMPILER_OPTIONS as COMPILER_OPTIONS
 from .steps import State as State
-from .steps import explain as explain
-from .steps import finish as finish
-from .steps import fold_in as fold_in
 from .steps import init as init
 from .steps import step as step
+from .trained import add_items as add_items
+from .trained import aspect_profile as aspect_profile
+from .trained import aspect_share as aspect_share
+from .trained import explain as explain
+from .trained import finish as finish
+from .trained import fold_in as fold_in

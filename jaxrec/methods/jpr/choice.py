@@ -18,6 +18,7 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals
+from jaxrec.ops.noise import noise_level
 from jaxrec.ops.scorers import EXACT
 from jaxrec.ops.sparse import SparseMatrix
 
@@ -46,10 +47,11 @@ def read_choices(feedback: Feedback, signals: Signals, item_scales: Any = None) 
     seen = feedback.seen
     targets = sparse.csr_array((_targets(feedback, signals), seen.indices, seen.indptr), seen.shape)
     matrix, user_scales, item_scales = _weigh(targets, item_scales)
-    edge = np.linalg.norm(matrix.data) * (seen.shape[0] ** -0.5 + seen.shape[1] ** -0.5)
-    # On a handful of rows the edge can exceed every singular value, which would erase the model.
-    noise = min(edge, 0.6 * _singular_values(matrix, 1, sweeps=2)[0])
-    return Choices(SparseMatrix.from_scipy(matrix), user_scales, item_scales, np.float32(noise))
+    return Choices(SparseMatrix.from_scipy(matrix), user_scales, item_scales, noise_level(matrix))
+
+
+def scales_of(counts: np.ndarray) -> np.ndarray:
+    return (np.maximum(counts, 1) ** -0.25).astype(np.float32)
 
 
 def look_assigned(signals: Signals, shape: tuple[int, int]) -> bool:
@@ -119,10 +121,9 @@ def _targets(feedback: Feedback, signals: Signals) -> np.ndarray:
 
 def _weigh(matrix: sparse.csr_array, item_scales: Any = None) -> tuple[sparse.csr_array, Any, Any]:
     sizes = np.diff(matrix.indptr)
-    user_scales = np.float32(np.maximum(sizes, 1) ** -0.25)
+    user_scales = scales_of(sizes)
     if item_scales is None:
-        counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
-        item_scales = np.float32(np.maximum(counts, 1) ** -0.25)
+        item_scales = scales_of(np.bincount(matrix.indices, minlength=matrix.shape[1]))
     values = np.float32(matrix.data) * np.repeat(user_scales, sizes) * item_scales[matrix.indices]
     weighed = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
     return weighed, user_scales, item_scales

@@ -16,15 +16,15 @@ class PairwiseConfig(Config):
     implementation: ClassVar[str] = "jaxrec.methods.jpr"
 
     rank: int = setting(128, "Length of the user and item vectors.", at_least=1, at_most=4096)
-    epochs: int = setting(20, "Passes over the feedback.", at_least=1)
+    epochs: int = setting(15, "Passes over the feedback.", at_least=1)
     learning_rate: float = setting(0.5, "Step size.", at_least=1e-12)
     optimizer: str = setting(
         "adagrad",
         "adagrad and sgd touch only a batch's rows; the others update whole tables.",
         choices=OPTIMIZERS,
     )
-    batch_size: int = setting(1024, "Examples in one update.", at_least=1)
-    regularization: float = setting(1.3, "Strength of the L2 penalty.")
+    batch_size: int = setting(256, "Examples in one update.", at_least=1)
+    regularization: float = setting(1.1, "Strength of the L2 penalty.")
     regularization_power: float = setting(
         0.25, "A row's penalty grows with its number of examples to this power.", at_most=1
     )
@@ -38,10 +38,8 @@ class BPR(PairwiseConfig):
 
     rank: int = default(PairwiseConfig, "rank", 64)
     epochs: int = default(PairwiseConfig, "epochs", 60)
-    learning_rate: float = default(PairwiseConfig, "learning_rate", 0.05)
-    optimizer: str = default(PairwiseConfig, "optimizer", "sgd")
-    regularization: float = default(PairwiseConfig, "regularization", 0.005)
-    regularization_power: float = default(PairwiseConfig, "regularization_power", 1.0)
+    regularization: float = default(PairwiseConfig, "regularization", 0.03)
+    regularization_power: float = default(PairwiseConfig, "regularization_power", 0.7)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -68,7 +66,11 @@ class JPR(PairwiseConfig):
     )
     choice_weight: float = setting(7.0, "Weight in the score of what a user would choose.")
     choice_shrinkage: float = setting(
-        0.8, "Penalty of the choice factors, as a share of the level of noise.", at_least=0.01
+        0.85, "Penalty of the choice factors, as a share of the level of noise.", at_least=0.01
+    )
+    aspect_weight: float = setting(1.5, "Weight in the score of aspects and item attributes.")
+    aspect_shrinkage: float = setting(
+        3.0, "Penalty of users' weights for aspects, relative to an average one's.", at_least=0.01
     )
 
     def __post_init__(self) -> None:
@@ -90,6 +92,7 @@ class JPR(PairwiseConfig):
             "push_height": "sum",
             "rating_pairs": "fallback",
             "choice_weight": 0.0,
+            "aspect_weight": 0.0,
         }
         return cls(**published | changes)
 

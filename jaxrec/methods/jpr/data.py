@@ -2,15 +2,17 @@
 
 import logging
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals, read_signals
+from jaxrec.methods.jpr.aspects import Aspects, describes_items
 from jaxrec.methods.jpr.choice import Choices, look_assigned, read_choices
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
+from jaxrec.methods.jpr.optimizers import Sides
 from jaxrec.methods.jpr.terms import (
     Catalogue,
     Comparisons,
@@ -21,19 +23,13 @@ from jaxrec.methods.jpr.terms import (
     Unseen,
     Visits,
 )
+from jaxrec.methods.profiles import describe, profile
 from jaxrec.methods.protocol import register_configs
 from jaxrec.ops.sampling import PairFilter
 
 _log = logging.getLogger(__name__)
 
 register_configs(JPR, CPR, PUSH, BPR)
-
-
-class Sides(NamedTuple):
-    """A number for each user and a number for each item."""
-
-    users: Any
-    items: Any
 
 
 class Data(NamedTuple):
@@ -46,6 +42,7 @@ class Data(NamedTuple):
         visits: how often an epoch is expected to touch each row.
         stiffness: what each row's gradient is divided by, if heavy users call for that.
         choices: the matrix behind the choice factors, if there are any.
+        aspects: what the frozen block is made from, if there is one.
     """
 
     terms: dict[str, Term]
@@ -53,26 +50,39 @@ class Data(NamedTuple):
     pool: Histories | Catalogue
     visits: Sides
     stiffness: Sides | None
-    choices: Choices | None
+    choices: Choices | None = None
+    aspects: Aspects | None = None
 
 
 def prepare(config: PairwiseConfig, feedback: Feedback) -> Data:
     """Builds the terms that the config weighs and the feedback has examples for."""
     signals = read_signals(feedback)
     data = ranking_data(config, feedback, signals)
-    if isinstance(config, JPR) and config.choice_weight and config.rank > 1:
-        # Ratings and events alone always get choice factors: they carry popularity.
-        if "comparisons" in data.terms and look_assigned(signals, feedback.shape):
-            _log.info("Users seem not to have chosen the compared items, so only liking is scored.")
-        else:
-            return data._replace(choices=jax.device_put(read_choices(feedback, signals)))
-    if not data.terms:
+    if isinstance(config, JPR):
+        data = _with_choices(config, feedback, signals, data)
+    if not data.terms and data.choices is None and data.aspects is None:
         _log.warning("These settings find no pair of items to learn from: every score will be 0.")
     return data
 
 
+def _with_choices(config: JPR, feedback: Feedback, signals: Signals, data: Data) -> Data:
+    chooses = bool(config.choice_weight) and config.rank > 1
+    # Ratings and events alone always get choice factors, which also carry popularity.
+    if chooses and "comparisons" in data.terms and look_assigned(signals, feedback.shape):
+        _log.info("Users seem not to have chosen the compared items, so only liking is scored.")
+        chooses = False
+    description = describe(feedback) if config.aspect_weight and describes_items(feedback) else None
+    if description is not None and not profile(description).any():
+        description = None
+    if not chooses and description is None:
+        return data
+    choices = jax.device_put(read_choices(feedback, signals))
+    aspects = None if description is None else jax.device_put(Aspects(choices, description))
+    return data._replace(choices=choices if chooses else None, aspects=aspects)
+
+
 def ranking_data(config: PairwiseConfig, feedback: Feedback, signals: Signals) -> Data:
-    """All but the choices."""
+    """All but the choices and the aspects."""
     shape, stiffness = feedback.shape, None
     pool: Histories | Catalogue
     if isinstance(config, JPR):
@@ -93,7 +103,7 @@ def ranking_data(config: PairwiseConfig, feedback: Feedback, signals: Signals) -
     sizes = {name: np.int32(len(term.users)) for name, (term, _) in built.items()}
     batches = math.ceil(max(sizes.values(), default=1) / config.batch_size)
     terms = {name: _in_batches(term, batches) for name, (term, _) in built.items()}
-    return jax.device_put(Data(terms, sizes, pool, visits, stiffness, None))  # type: ignore[arg-type]
+    return jax.device_put(Data(terms, sizes, pool, visits, stiffness))  # type: ignore[arg-type]
 
 
 def _jpr_terms(

@@ -1,14 +1,15 @@
 """One epoch of stochastic descent on the ranking terms."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from jaxrec.methods.jpr.config import PairwiseConfig
-from jaxrec.methods.jpr.data import Data, Sides
-from jaxrec.methods.jpr.optimizers import RowOptimizer, rows
+from jaxrec.methods.jpr.data import Data
+from jaxrec.methods.jpr.optimizers import Gradients, RowOptimizer, Sides, rows
 from jaxrec.methods.jpr.terms import Batch
 from jaxrec.ops.scorers import EXACT, Factors
 
@@ -41,12 +42,10 @@ def descend(
         for name, term in terms.items():
             batch = term.batch(config, data.pool, bits[name])
             real = jnp.arange(len(batch.users)) * batches + number < data.sizes[name]
-            positions = Factors(batch.users, batch.items, batch.items)
-            losses[name], gradients = _gradients(carry[0], positions, batch, real, decay)
+            losses[name], gradients = _gradients(carry[0], batch, real, decay)
             if data.stiffness is not None:
-                divisors = _for_rows(data.stiffness, positions, jnp.ones(real.shape))
-                gradients = jax.tree.map(jnp.divide, gradients, divisors)
-            carry = optimizer.update(*carry, positions, gradients)
+                gradients = _softened(gradients, data.stiffness)
+            carry = optimizer.update(*carry, gradients)
         return carry, losses
 
     inputs = jnp.arange(batches), data.terms, bits
@@ -55,23 +54,33 @@ def descend(
 
 
 def _gradients(
-    params: Factors, positions: Factors, batch: Batch, real: jax.Array, decay: Sides
-) -> tuple[jax.Array, Factors]:
+    params: Factors, batch: Batch, real: jax.Array, decay: Sides
+) -> tuple[jax.Array, Gradients]:
     """The batch's loss, and its penalised gradient for just the rows that it touches."""
-    users, items, biases = gathered = jax.tree.map(rows, params, positions)
+    positions = Sides(batch.users, batch.items)
+    users, items, biases = gathered = jax.tree.map(rows, params, Factors(*positions, batch.items))
     # The last step of the chain rule is written out, and sums avoid `jnp.sum`: on CPUs that
     # halves the time.
     scores = jnp.matmul(users[None] * items, jnp.ones(users.shape[1]), precision=EXACT) + biases
-    value, slopes = jax.value_and_grad(lambda s: jnp.where(real, batch.loss(s), 0).sum())(scores)
-    k = len(items)
-    for_users = functools.reduce(jnp.add, (slopes[n, :, None] * items[n] for n in range(k)))
-    gradients = Factors(for_users, slopes[..., None] * users[None], slopes)
-    rates = _for_rows(Sides(k * decay.users, decay.items), positions, 2.0 * real)
-    return value, jax.tree.map(lambda g, rate, row: g + rate * row, gradients, rates, gathered)
+    loss, slopes = jax.value_and_grad(lambda s: jnp.where(real, batch.loss(s), 0).sum())(scores)
+    for_users = _total(slope[:, None] * item for slope, item in zip(slopes, items, strict=True))
+    values = Factors(for_users, slopes[..., None] * users[None], slopes)
+
+    of_users, of_items = map(rows, decay, positions)
+    pulls = Sides(2 * len(items) * real * of_users, 2 * real[None] * of_items)
+    values = jax.tree.map(
+        lambda g, pull, row: g + pull * row, values, pulls.like_factors(), gathered
+    )
+    sizes = Sides(_total(slopes**2) + pulls.users**2, slopes**2 + pulls.items**2)
+    return loss, Gradients(positions, values, sizes)
 
 
-def _for_rows(values: Sides, positions: Factors, scales: jax.Array) -> Factors:
-    """Each touched row's value times its example's scale, shaped to broadcast against the row."""
-    users = rows(values.users, positions.user_factors) * scales
-    items = rows(values.items, positions.item_factors) * scales[None]
-    return Factors(users[..., None], items[..., None], items)
+def _softened(gradients: Gradients, stiffness: Sides) -> Gradients:
+    positions, values, sizes = gradients
+    divisors = jax.tree.map(rows, stiffness, positions)
+    values = jax.tree.map(jnp.divide, values, divisors.like_factors())
+    return Gradients(positions, values, jax.tree.map(lambda s, d: s / d**2, sizes, divisors))
+
+
+def _total(arrays: Iterable[jax.Array]) -> jax.Array:
+    return functools.reduce(jnp.add, arrays)

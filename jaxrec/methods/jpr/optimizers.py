@@ -1,5 +1,6 @@
 """Applying the gradients of a batch's rows to whole tables."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,14 +13,34 @@ if TYPE_CHECKING:
     import optax
 
 
-class RowOptimizer(NamedTuple):
-    """`update(params, state, positions, gradients)` gives the next params and state.
+class Sides(NamedTuple):
+    """Something for the users, and something for the items."""
 
-    `positions` holds each table's row numbers, which may repeat, and `gradients` those rows'.
+    users: Any
+    items: Any
+
+    def like_factors(self) -> Factors:
+        """A number for each row, shaped to broadcast against that row in each table."""
+        return Factors(self.users[..., None], self.items[..., None], self.items)
+
+
+class Gradients(NamedTuple):
+    """The gradients of some rows.
+
+    Attributes:
+        positions: the rows' numbers, which may repeat.
+        values: their gradients.
+        sizes: for each, the squared slope of the loss along its scores, and of its penalty.
     """
 
+    positions: Sides
+    values: Factors
+    sizes: Sides
+
+
+class RowOptimizer(NamedTuple):
     init: Callable[[Factors], Any]
-    update: Callable[[Factors, Any, Factors, Factors], tuple[Factors, Any]]
+    update: Callable[[Factors, Any, Gradients], tuple[Factors, Any]]
 
 
 def choose(
@@ -38,54 +59,56 @@ def choose(
 def users_only(optimizer: RowOptimizer) -> RowOptimizer:
     """Holds the items still."""
 
-    def update(params: Factors, state: Any, positions: Factors, gradients: Factors) -> Any:
-        moved, state = optimizer.update(params, state, positions, gradients)
+    def update(params: Factors, state: Any, gradients: Gradients) -> tuple[Factors, Any]:
+        moved, state = optimizer.update(params, state, gradients)
         return params._replace(user_factors=moved.user_factors), state
 
     return RowOptimizer(optimizer.init, update)
 
 
 def rows(table: jax.Array, positions: jax.Array) -> jax.Array:
-    return table.at[positions].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    # XLA on CPUs copies a flat row one number at a time, and a folded row as a block.
+    folded = table.reshape(len(table), -1, math.gcd(table.shape[1], 8)) if table.ndim > 1 else table
+    found = folded.at[positions].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return found.reshape(positions.shape + table.shape[1:])
 
 
 def _add(table: jax.Array, positions: jax.Array, changes: jax.Array) -> jax.Array:
     return table.at[positions].add(changes, mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def _add_rows(tables: Factors, positions: Sides, changes: Factors) -> Factors:
+    return jax.tree.map(_add, tables, Factors(*positions, positions.items), changes)
+
+
 def _sgd(learning_rate: float) -> RowOptimizer:
-    def update(params: Factors, state: Any, positions: Factors, gradients: Factors) -> Any:
-        changes = jax.tree.map(lambda gradient: -learning_rate * gradient, gradients)
-        return jax.tree.map(_add, params, positions, changes), state
+    def update(params: Factors, state: Any, gradients: Gradients) -> tuple[Factors, Any]:
+        changes = jax.tree.map(lambda gradient: -learning_rate * gradient, gradients.values)
+        return _add_rows(params, gradients.positions, changes), state
 
     return RowOptimizer(lambda params: (), update)
 
 
 def _adagrad(learning_rate: float) -> RowOptimizer:
-    """Adagrad with one accumulator a row, so that its state costs next to nothing."""
+    """Adagrad with one accumulator for each user and item, which costs next to nothing."""
 
-    def init(params: Factors) -> Factors:
-        return jax.tree.map(lambda table: jnp.full(len(table), 0.1, table.dtype), params)
+    def init(params: Factors) -> Sides:
+        return Sides(*(jnp.full(size, 0.1, jnp.float32) for size in params.shape))
 
-    def accumulate(total: jax.Array, positions: jax.Array, gradient: jax.Array) -> jax.Array:
-        squares = gradient.reshape(*positions.shape, -1) ** 2
-        return _add(total, positions, squares @ jnp.ones(squares.shape[-1]))
-
-    def change(total: jax.Array, positions: jax.Array, gradient: jax.Array) -> jax.Array:
-        rates = learning_rate * jax.lax.rsqrt(rows(total, positions))
-        return -jnp.expand_dims(rates, range(rates.ndim, gradient.ndim)) * gradient
-
-    def update(params: Factors, totals: Factors, positions: Factors, gradients: Factors) -> Any:
-        totals = jax.tree.map(accumulate, totals, positions, gradients)
-        changes = jax.tree.map(change, totals, positions, gradients)
-        return jax.tree.map(_add, params, positions, changes), totals
+    def update(params: Factors, totals: Sides, gradients: Gradients) -> tuple[Factors, Any]:
+        positions, values, sizes = gradients
+        totals = jax.tree.map(_add, totals, positions, sizes)
+        rates = Sides(*(learning_rate * jax.lax.rsqrt(t) for t in map(rows, totals, positions)))
+        changes = jax.tree.map(lambda rate, value: -rate * value, rates.like_factors(), values)
+        return _add_rows(params, positions, changes), totals
 
     return RowOptimizer(init, update)
 
 
 def _whole_tables(transformation: "optax.GradientTransformation") -> RowOptimizer:
-    def update(params: Factors, state: Any, positions: Factors, gradients: Factors) -> Any:
-        dense = jax.tree.map(_add, jax.tree.map(jnp.zeros_like, params), positions, gradients)
+    def update(params: Factors, state: Any, gradients: Gradients) -> tuple[Factors, Any]:
+        zeros = jax.tree.map(jnp.zeros_like, params)
+        dense = _add_rows(zeros, gradients.positions, gradients.values)
         changes, state = transformation.update(dense, state, params)
         return jax.tree.map(jnp.add, params, changes), state
 

@@ -5,7 +5,6 @@ items of one user, and makes every pair of them that it can. Examples are built 
 the items are drawn afresh on the device in every epoch, from `draws` random numbers each.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -172,7 +171,7 @@ class Catalogue(NamedTuple):
 
 
 class Unseen(NamedTuple):
-    """BPR: every relevant item once, in groups that each face one item from the catalogue.
+    """BPR: every relevant item once. Each WIDTH of them face one item from the catalogue.
 
     A draw that the user likes too counts for nothing.
     """
@@ -183,28 +182,29 @@ class Unseen(NamedTuple):
 
     @property
     def draws(self) -> int:
-        return 1
+        return self.items.shape[-1] // WIDTH
 
     @classmethod
     def build(cls, users: np.ndarray, items: np.ndarray) -> tuple["Unseen", Visits]:
         """Takes the relevant pairs, sorted by user."""
         shuffled = items[np.argsort(users + np.random.default_rng(0).random(len(users)))]
-        ends = np.cumsum(np.bincount(users))[users]
-        firsts = np.flatnonzero(
-            (np.arange(len(users)) - np.searchsorted(users, users)) % WIDTH == 0
-        )
-        sizes = np.minimum(ends[firsts] - firsts, WIDTH).astype(np.int32)
-        groups = shuffled[firsts[:, None] + np.arange(WIDTH) % sizes[:, None]]
+        counts = np.bincount(users)
+        # Wider examples read each user less often, but short histories would leave them half empty.
+        width = 2 * WIDTH if len(users) > 8 * WIDTH * len(counts) else WIDTH
+        left = np.cumsum(counts)[users] - np.arange(len(users))
+        firsts = np.flatnonzero((counts[users] - left) % width == 0)
+        sizes = np.minimum(left[firsts], width).astype(np.int32)
+        groups = shuffled[firsts[:, None] + np.arange(width) % sizes[:, None]]
         return cls(users[firsts], groups, sizes), Visits(users, items, 1)
 
     def batch(self, config: Any, pool: Catalogue, bits: jax.Array) -> Batch:
-        rivals = below(bits, pool.size)
-        fair = ~pool.liked.holds(self.users[None], rivals)
-        fair &= jnp.arange(WIDTH)[:, None] < self.sizes[None]
+        rivals, width = below(bits, pool.size), self.items.shape[-1]
+        fair = jnp.repeat(~pool.liked.holds(self.users[None], rivals), WIDTH, axis=0)
+        fair &= jnp.arange(width)[:, None] < self.sizes[None]
 
         def loss(scores: jax.Array) -> jax.Array:
-            losses = pairwise_log_loss(scores[:-1], scores[-1:], where=fair, reduce_fn=None)
-            return functools.reduce(jnp.add, losses)
+            others = jnp.repeat(scores[width:], WIDTH, axis=0)
+            return pairwise_log_loss(scores[:width], others, where=fair, reduce_fn=None).sum(0)
 
         return Batch(self.users, jnp.concatenate([self.items.T, rivals]), loss)
 

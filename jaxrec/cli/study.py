@@ -1,0 +1,104 @@
+"""`jaxrec compare` and `jaxrec tune`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from absl.flags import FlagValues
+
+import jaxrec
+from jaxrec.cli import options
+from jaxrec.cli.inputs import check_out, feedback_from, feedback_of
+from jaxrec.cli.output import write_text
+from jaxrec.data.reading import read_any_kind
+from jaxrec.errors import InputError
+from jaxrec.methods.config import Config
+from jaxrec.methods.registry import config_named
+
+_FORMATS = {"text": "__repr__", "markdown": "to_markdown", "latex": "to_latex", "json": "to_json"}
+_SUFFIXES = {".md": "markdown", ".tex": "latex", ".json": "json"}
+
+
+def compare(flags: FlagValues) -> None:
+    form = (
+        "json"
+        if flags.json
+        else flags.format or _SUFFIXES.get(Path(flags.out or "").suffix, "text")
+    )
+    if form not in _FORMATS:
+        raise InputError(f"--format must be one of {', '.join(_FORMATS)}; got {form!r}.")
+    record_file = flags.record or (f"{flags.out}.json" if flags.out and form != "json" else None)
+    check_out(flags)
+    check_out(flags, record_file)
+    reading = {**options.sources_of(flags), **options.reading_of(flags)}
+    inputs = {"feedback": reading, "k_core": flags.k_core, "test": flags.test}
+    if flags.repeat is None:
+        configs, (feedback, test) = _configs(flags), _read(**inputs)
+        names = "folds", "by", "test_fraction", "k", "metrics", "seed"
+        result = jaxrec.compare(configs, feedback, test=test, **{n: flags[n].value for n in names})
+    else:
+        record = _load_record(flags.repeat)
+        # Files that have moved can be named again.
+        moved = {name: path for name, path in options.sources_of(flags).items() if path}
+        inputs = record.get("inputs", inputs)
+        inputs = inputs | {
+            "feedback": inputs["feedback"] | moved,
+            "test": flags.test or inputs["test"],
+        }
+        result = jaxrec.repeat(record, *_read(**inputs))
+    result = dataclasses.replace(result, record=result.record | {"inputs": inputs})
+    write_text(getattr(result, _FORMATS[form])(), flags.out)
+    if record_file:
+        write_text(result.to_json(), record_file)
+
+
+def tune(flags: FlagValues) -> None:
+    config = options.config_of(flags)
+    check_out(flags)
+    result = jaxrec.tune(
+        config,
+        feedback_of(flags),
+        fixed=options.given_settings(flags),
+        validation_fraction=flags.validation_fraction,
+        trials=flags.trials,
+        metric=flags.metric,
+        seed=flags.seed,
+    )
+    write_text(result.flagfile(), flags.out)
+
+
+def _read(feedback: dict[str, Any], k_core: int | None, test: str | None) -> tuple[Any, Any]:
+    train = feedback_from(feedback)
+    how = {name: value for name, value in feedback.items() if name not in options.FEEDBACK_KINDS}
+    held_out = None if test is None else read_any_kind(test, train.tables, **how)
+    return train if k_core is None else jaxrec.k_core(train, k_core), held_out
+
+
+def _configs(flags: FlagValues) -> dict[str, Config]:
+    configs = {}
+    for entry in flags.models:
+        if Path(entry).suffix:
+            values = options.define(options.METHOD)
+            values(["", f"--flagfile={entry}"])
+            configs[Path(entry).stem] = options.config_of(values)
+        else:
+            configs[entry] = config_named(entry)
+    if len(configs) < len(flags.models):
+        raise InputError("--models gives two methods one name.")
+    for name in flags:
+        method, _, field = name.rpartition(".")
+        if method and flags[name].value is not None:
+            labels = [label for label, config in configs.items() if config.name == method]
+            if not labels:
+                raise InputError(f"--{name} is given, but {method} is not in --models.")
+            for label in labels:
+                configs[label] = dataclasses.replace(configs[label], **{field: flags[name].value})
+    return configs
+
+
+def _load_record(path: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(Path(path).expanduser().read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not the JSON record of a comparison: {error}") from error
