@@ -40,7 +40,9 @@ def plot(table: pd.DataFrame) -> Any:
             axes.plot(table[name, solver], style, label=solver)
         axes.set(title=name.upper().replace("_", "-"), xlabel="Epoch", xscale="log")
         axes.grid(alpha=0.3)
-    row[0].set(ylabel="Squared error")
+    low, high = table.min().min(), table.xs("multiplicative", axis=1, level=1).max().max()
+    margin = 0.1 * (high - low)  # An optimizer's first steps may lie far above the rest.
+    row[0].set(ylabel="Squared error", ylim=(low - margin, high + margin))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from absl import app, flags
+from absl import app, flags, logging
 from scipy import io
 
 import jaxrec
@@ -119,6 +119,7 @@ def compare(task: Task, forms: Sequence[str], names: Sequence[str], folds: int =
 
 def main(_: Sequence[str]) -> None:
     given = flags.FLAGS
+    logging.set_verbosity(logging.WARNING)
     try:
         task = generate() if given.data is None else read(Path(given.data))
         print(compare(task, given.form, given.method, given.folds).round(3).to_string())

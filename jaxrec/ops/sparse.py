@@ -24,7 +24,7 @@ class Rows(NamedTuple):
         return cls(*jax.device_put(arrays))
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return BCSR(tuple(self), shape=(len(self.starts) - 1, len(dense))) @ dense
+        return BCSR(self[:], shape=(len(self.starts) - 1, len(dense))) @ dense
 
 
 class SparseMatrix(NamedTuple):
@@ -46,11 +46,11 @@ class SparseMatrix(NamedTuple):
         return SparseMatrix(self.by_column, self.by_row)
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return BCSR(tuple(self.by_row), shape=self.shape) @ dense
+        return BCSR(self.by_row[:], shape=self.shape) @ dense
 
     def to_jax(self) -> BCSR:
         """As JAX's own type. No cell may be stored twice."""
-        return BCSR(tuple(self.by_row), shape=self.shape, unique_indices=True)
+        return BCSR(self.by_row[:], shape=self.shape, unique_indices=True)
 
 
 class Entries(NamedTuple):

@@ -66,7 +66,8 @@ def prepare(config: FactorizationConfig, feedback: Feedback) -> Data:
     item_counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
     values = matrix.data
     scale = feedback.rubric.scale or (values.min(initial=0), values.max(initial=1))
-    units = Units(np.float32(item_counts), None, None, *map(np.float32, (mean, spread, scale)))
+    reading = (np.array(each, np.float32) for each in (mean, spread, scale))
+    units = Units(np.float32(item_counts), None, None, *reading)
 
     description = None
     frozen = np.zeros((matrix.shape[1], 0), np.float32)
@@ -110,7 +111,7 @@ def frozen_block(config: PriorConfig, description: Description, counts: np.ndarr
         block[:, n_aspects : 2 * n_aspects] *= config.complaint_weight
     if config.predicts_ratings:
         return block
-    return block * np.float32(np.maximum(counts, 1) ** config.prior_power)[:, None]
+    return block * np.maximum(counts, 1).astype(np.float32)[:, None] ** config.prior_power
 
 
 def pose(

@@ -30,7 +30,8 @@ def explain(
     products = np.float64(np.asarray(scorer.user_factors)[user])
     products = products * np.asarray(scorer.item_factors)[item]
     frozen, free = np.split(products, [len(products) - config.n_free])
-    rows, rest = [], {}
+    rows: list[tuple] = []
+    rest: dict[str, float] = {}
     if isinstance(config, PriorConfig):
         rows, rest = _frozen_parts(config, extras, frozen, item)
     item_bias = float(np.asarray(scorer.item_biases)[item])

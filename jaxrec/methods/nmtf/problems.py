@@ -34,8 +34,8 @@ class Params(NamedTuple):
     row_factors: jax.Array
     middle: jax.Array | None
     free: jax.Array
-    row_biases: jax.Array | None = None
-    column_biases: jax.Array | None = None
+    row_biases: Any = None
+    column_biases: Any = None
 
     @property
     def tastes(self) -> jax.Array:
@@ -252,7 +252,9 @@ class Observed(NamedTuple):
         sizes = sum(jnp.sum(each**2) for each in biases if each is not None)
         return error + penalty + config.bias_regularization * sizes
 
-    loss = objective
+    def loss(self, config: FactorizationConfig, params: Params) -> jax.Array:
+        """With no shortcut to take, it is the objective itself."""
+        return self.objective(config, params)
 
     def _ridges(self, config: FactorizationConfig) -> jax.Array:
         is_frozen = jnp.arange(self.frozen.shape[1] + config.n_free) < self.frozen.shape[1]

@@ -177,7 +177,8 @@ def _projected_step(
 
 def _project(params: Params) -> Params:
     """Onto the non-negative factors. Biases may have either sign."""
-    return Params(*jax.tree.map(lambda x: jnp.maximum(x, 0), params[:3]), *params[3:])
+    projected = jax.tree.map(lambda x: jnp.maximum(x, 0), params)
+    return projected._replace(row_biases=params.row_biases, column_biases=params.column_biases)
 
 
 def _transformation(config: FactorizationConfig, given: Any) -> Any:

@@ -158,9 +158,13 @@ def _scorer(
         free = free / scales_of(config, column_counts)[:, None]
     tastes[:, : frozen.shape[1]] *= units.frozen_weight
     users, items = (tastes, np.hstack([frozen, free]))[order]
+    user_biases: Any
+    item_biases: Any
     user_biases, item_biases = (
         np.zeros(len(side), np.float32) if biases is None else biases * units.spread
-        for side, biases in zip((users, items), params[3:][order], strict=True)
+        for side, biases in zip(
+            (users, items), [params.row_biases, params.column_biases][order], strict=True
+        )
     )
     if config.predicts_ratings:
         return Ratings(users, items, item_biases, user_biases, units.mean, units.scale)
