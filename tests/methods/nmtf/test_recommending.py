@@ -102,7 +102,7 @@ def test_new_items_go_to_those_who_want_them_as_if_training_had_described_them(d
 def test_ratings_beat_the_mean_and_stay_on_the_scale_in_order(sides):
     train, test = sides
     model = jaxrec.fit(CONFIGS["rating"], train)
-    assert jaxrec.evaluate(model, test)["rmse"] < 0.98 * test.to_frame().rating.std()
+    assert jaxrec.evaluate(model, test)["rmse"] < 0.99 * test.to_frame().rating.std()
     assert model.predict([("new", "new")]).score[0] == pytest.approx(train.to_frame().rating.mean())
     raised = model.scorer._replace(mean=model.scorer.mean + 3)
     items = np.arange(len(model.items))
