@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import jax
 import numpy as np
@@ -30,11 +29,16 @@ def visit_gram(matrix: sparse.csr_array, visit: Visit) -> None:
     """
     columns, lengths = matrix.T.tocsr(), np.diff(matrix.indptr).astype(np.float64)
     if matrix.nnz * matrix.shape[1] < _DENSE_ADVANTAGE * lengths @ lengths:
-        multiply, blocks = _dense_blocks(columns)
+        _visit_whole_rows(columns, visit)
     else:
-        multiply, blocks = _sparse_blocks(columns, matrix)
+        blocks = product_blocks(columns, matrix, _CELLS_AT_ONCE)
+        in_threads(lambda rows: visit(rows, *as_table(columns[rows] @ matrix)), blocks)
+
+
+def in_threads(work: Callable[[np.ndarray], None], blocks: list[np.ndarray]) -> None:
+    """Works on each block. NumPy, SciPy's sparse products and XLA all let other threads run."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        list(pool.map(lambda rows: visit(rows, *multiply(rows)), blocks))
+        list(pool.map(work, blocks))
 
 
 def gram(matrix: sparse.csr_array) -> np.ndarray:
@@ -72,32 +76,33 @@ def invert_in_place(matrix: np.ndarray) -> np.ndarray:
     return inverse
 
 
-def _dense_blocks(columns: sparse.csr_array) -> tuple[Callable, list[np.ndarray]]:
+def _visit_whole_rows(columns: sparse.csr_array, visit: Visit) -> None:
     size, length = columns.shape
     grown = sparse.csr_array(columns)
     grown.resize(round_up(size), round_up(length))
     on_device = padded_rows(grown)
 
-    def multiply(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def multiply(rows: np.ndarray) -> None:
         block = grown[rows[0] : rows[-1] + 1]
         block.resize(_DENSE_WIDTH, grown.shape[1])
         products = np.asarray(_times_dense(on_device, block.T.toarray(order="C")))
-        return np.arange(size)[None], products[:size, : len(rows)].T.copy()
+        visit(rows, np.arange(size)[None], products[:size, : len(rows)].T.copy())
 
-    return multiply, np.split(np.arange(size), range(_DENSE_WIDTH, size, _DENSE_WIDTH))
+    first, *rest = np.split(np.arange(size), range(_DENSE_WIDTH, size, _DENSE_WIDTH))
+    multiply(first)  # Alone, so that it compiles once.
+    in_threads(multiply, rest)
 
 
-def _sparse_blocks(columns: Any, matrix: sparse.csr_array) -> tuple[Callable, list[np.ndarray]]:
-    def multiply(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return as_table(columns[rows] @ matrix)
-
-    # Longest first, so that the rows of a block are about as long as each other.
-    bounds = np.minimum(columns.astype(bool) @ np.diff(matrix.indptr), matrix.shape[1])
+def product_blocks(
+    left: sparse.csr_array, right: sparse.csr_array, cells: int, most_rows: int = 2**16
+) -> list[np.ndarray]:
+    """Groups the rows of `left @ right` by length, so that a group's table has about `cells`."""
+    bounds = np.minimum(left.astype(bool) @ np.diff(right.indptr).astype(np.int64), right.shape[1])
     order, blocks = np.argsort(-bounds), []
     while len(order):
-        block, order = np.split(order, [max(_CELLS_AT_ONCE // max(bounds[order[0]], 16), 1)])
+        block, order = np.split(order, [np.clip(cells // (bounds[order[0]] + 1), 1, most_rows)])
         blocks.append(block)
-    return multiply, blocks
+    return blocks
 
 
 def as_table(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -110,7 +115,7 @@ def as_table(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def largest(columns: np.ndarray, values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The columns and values of each row's `k` largest values, in no order; fewer if it is short."""
+    """The columns and values of each row's largest values, at most `k`, in no order."""
     columns = np.broadcast_to(columns, values.shape)
     if values.shape[1] <= k:
         return columns, values

@@ -95,6 +95,58 @@ class HistoryProduct(NamedTuple):
         return jax.lax.fori_loop(0, -(-bounds[-1] // size), add_part, total)
 
 
+class PieceProduct(NamedTuple):
+    """A `HistoryProduct` for a sparse matrix whose rows differ too much in length to be padded.
+
+    Each row is cut into pieces of one width, and a history has an entry for each piece.
+
+    Attributes:
+        owners: the row that each piece comes from.
+    """
+
+    values: jax.Array
+    columns: jax.Array
+    starts: jax.Array
+    item_biases: jax.Array
+    weights: jax.Array
+    targets: jax.Array
+    owners: jax.Array
+
+    @classmethod
+    def of(cls, history: Any, item_biases: Any, matrix: Any) -> "PieceProduct":
+        """From a history and a matrix in SciPy's CSR form."""
+        owners, targets, weights = cut_rows(matrix)
+        rows = padded_rows(history @ _membership(owners))
+        return cls(*rows, *jax.device_put((item_biases, weights, targets, owners)))
+
+    def for_history(self, history: Any) -> "PieceProduct":
+        """The same matrix, for other users."""
+        return self._replace(**padded_rows(history @ _membership(self.owners))._asdict())
+
+    @property
+    def whole(self) -> HistoryProduct:
+        return HistoryProduct(*self[:-1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.whole.shape
+
+    def ranker(self, items: jax.Array) -> "_Ranker":
+        return self.whole.ranker(items)
+
+    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
+        return self.whole.score_pairs(users, items)
+
+    def similarity(self) -> "PieceProduct":
+        """The cosine between the matrix's columns."""
+        weights, targets, owners = jax.device_get((self.weights, self.targets, self.owners))
+        cells = targets.ravel(), owners.repeat(weights.shape[1])
+        items = unit_rows(
+            sparse.csr_array((weights.ravel(), cells), (self.shape[1], owners[-1] + 1))
+        )
+        return self.of(items, jnp.zeros_like(self.item_biases), items.T.tocsr())
+
+
 class _Ranker(NamedTuple):
     """A scorer whose items are those to be ranked."""
 
@@ -115,7 +167,7 @@ class _Ranker(NamedTuple):
 def padded_rows(matrix: Any) -> Rows:
     """A SciPy CSR matrix on the device, with room for a round number of entries."""
     room = round_up(matrix.nnz)
-    values, columns = np.float32(matrix.data), np.int32(matrix.indices)
+    values, columns = matrix.data.astype(np.float32), matrix.indices.astype(np.int32)
     arrays = pad_to(values, room), pad_to(columns, room), np.int32(matrix.indptr)
     return Rows(*jax.device_put(arrays))
 
@@ -124,6 +176,33 @@ def times_dense(rows: Rows, dense: jax.Array) -> jax.Array:
     """The product of a matrix that is stored by rows only."""
     no_columns = rows._replace(starts=jnp.zeros(len(dense) + 1, jnp.int32))
     return SparseMatrix(rows, no_columns) @ dense
+
+
+def cut_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cuts each row into one or more pieces of one width, filled up with zeros.
+
+    Gives the row that each piece comes from, and the pieces' columns and values.
+    """
+    lengths = np.diff(matrix.indptr)
+    width = 16 if lengths.mean() > 32 else 4
+    owners = np.arange(len(lengths), dtype=np.int32).repeat(np.maximum(-(-lengths // width), 1))
+    before = width * (np.arange(len(owners)) - np.searchsorted(owners, owners))
+    stored = np.arange(width) < (lengths[owners] - before)[:, None]
+    columns, values = np.zeros(stored.shape, np.int32), np.zeros(stored.shape, np.float32)
+    columns[stored], values[stored] = matrix.indices, matrix.data
+    return owners, columns, values
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each row at length 1, unless it is all zeros."""
+    lengths = np.maximum(np.sqrt(matrix.power(2).sum(axis=1)), 1e-30)
+    return sparse.diags_array(1 / lengths, format="csr") @ matrix
+
+
+def _membership(owners: Any) -> sparse.csr_array:
+    """Rows x pieces."""
+    pieces = np.arange(len(owners))
+    return sparse.csr_array((np.ones(len(pieces), np.float32), (np.asarray(owners), pieces)))
 
 
 def _row_numbers(rows: Rows) -> jax.Array:

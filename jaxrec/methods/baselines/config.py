@@ -17,8 +17,19 @@ class Popularity(Config):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ALS(Config):
+    """Weighted least squares over all cells (Hu, Koren and Volinsky 2008)."""
+
     name: ClassVar[str] = "als"
     implementation: ClassVar[str] = "jaxrec.methods.baselines.als"
+
+    rank: int = setting(64, "Length of the user and item vectors.", at_least=1, at_most=4096)
+    epochs: int = setting(6, "Passes over the feedback.", at_least=1)
+    confidence: float = setting(
+        1.0, "Extra weight of a seen pair, in units that grow with sparsity.", at_most=1e4
+    )
+    regularization: float = setting(
+        0.5, "Strength of the L2 penalty, in units that follow the data.", at_least=1e-4
+    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,31 +47,56 @@ class EASE(DenseConfig):
     implementation: ClassVar[str] = "jaxrec.methods.baselines.ease"
 
     regularization: float = setting(
-        1.0, "Strength of the L2 penalty, in units that follow the data.", at_least=1e-4
+        22.0, "Strength of the L2 penalty, in units that follow the data.", at_least=1e-4
     )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ItemKNN(Config):
-    """Item-based neighbours: each item of a history votes for those most like it, by cosine."""
+    """Item-based neighbours: each item of a history votes for those most like it."""
 
     name: ClassVar[str] = "item_knn"
     implementation: ClassVar[str] = "jaxrec.methods.baselines.item_knn"
 
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
-    shrinkage: float = setting(0.0, "Distrust of similarities that rest on little feedback.")
+    shrinkage: float = setting(30.0, "Distrust of rare items, as a number of typical rows.")
     popularity_discount: float = setting(
-        0.5, "Scores are divided by the item's popularity to this power.", at_most=1
+        0.4, "Scores are divided by the item's popularity to this power.", at_most=1
     )
     activity_discount: float = setting(
-        0.5, "A user's say is divided by the user's activity to this power.", at_most=1
+        1.0, "A user's say is divided by the user's activity to this power.", at_most=1
     )
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The plain cosine."""
+        plain: dict[str, Any] = {"shrinkage": 0, "popularity_discount": 0.5, "activity_discount": 0}
+        return cls(**plain | changes)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class NNGK(Config):
+    """User-based neighbours by Goodman and Kruskal's gamma (Kalloori, Ricci and Tkalčič 2016)."""
+
     name: ClassVar[str] = "nn_gk"
     implementation: ClassVar[str] = "jaxrec.methods.baselines.nn_gk"
+
+    neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
+    assumed_agreements: float = setting(
+        30.0, "Concordant pairs credited to any two users who share an item."
+    )
+    overlap_power: float = setting(
+        1.5, "Gamma is multiplied by the cosine of two histories to this power.", at_most=8
+    )
+    unseen_weight: float = setting(
+        1.0, "Weight in a neighbour's vote of seen items beating unseen ones.", at_most=1e4
+    )
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """Plain gamma, and votes from the pairs alone."""
+        plain: dict[str, Any] = {"assumed_agreements": 0, "overlap_power": 0, "unseen_weight": 0}
+        return cls(**plain | changes)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -71,10 +107,11 @@ class PersonalRank(DenseConfig):
     implementation: ClassVar[str] = "jaxrec.methods.baselines.personal_rank"
 
     restart: float = setting(
-        0.5, "The chance, at each step, of going back to the user.", at_least=0.01, at_most=0.99
+        0.6, "The chance, at each step, of going back to the user.", at_least=0.01, at_most=0.99
     )
+    shrinkage: float = setting(150.0, "Distrust of rare items, as a number of typical rows.")
     popularity_discount: float = setting(
-        0.5, "Scores are divided by the item's popularity to this power.", at_most=1
+        0.9, "Scores are divided by the item's popularity to this power.", at_most=1
     )
 
     @classmethod

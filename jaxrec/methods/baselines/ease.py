@@ -6,7 +6,7 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.config import EASE
-from jaxrec.methods.baselines.interest import read_interest
+from jaxrec.methods.baselines.interest import noise_level, read_interest, typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,
@@ -43,5 +43,5 @@ def prepare(config: EASE, feedback: Feedback) -> HistoryProduct:
 
 
 def penalty(config: EASE, interest: sparse.csr_array) -> float:
-    """The L2 penalty itself."""
-    return config.regularization * 100
+    """The L2 penalty itself, which grows with the noise in X'X."""
+    return config.regularization * typical(interest) * noise_level(interest)

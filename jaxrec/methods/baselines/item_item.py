@@ -54,7 +54,7 @@ def explain(
 def tie_breakers(interest: sparse.csr_array) -> np.ndarray:
     """Biases too small to matter, except that items which nothing speaks for go by popularity."""
     totals = interest.sum(axis=0)
-    return np.float32(1e-8 * totals / max(totals.max(), 1))
+    return (1e-8 * totals / max(totals.max(), 1)).astype(np.float32)
 
 
 def require_dense_fit(config: DenseConfig, n_items: int) -> None:

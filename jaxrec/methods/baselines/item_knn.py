@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.baselines.config import ItemKNN
-from jaxrec.methods.baselines.interest import discount_rows, read_interest
+from jaxrec.methods.baselines.interest import discount_rows, read_interest, typical
 from jaxrec.methods.baselines.item_item import SCORERS, explain, finish, fold_in, init, tie_breakers
 from jaxrec.methods.protocol import register_configs
 from jaxrec.ops.gram import largest, visit_gram
@@ -26,11 +26,12 @@ def prepare(config: ItemKNN, feedback: Feedback) -> HistoryProduct:
     as_source, as_target = (
         squares**p for p in (1 - config.popularity_discount, config.popularity_discount)
     )
+    shrinkage = config.shrinkage * typical(matrix) ** 2
     shape = len(squares), min(config.neighbours, len(squares))
     targets, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
 
     def keep_nearest(items: np.ndarray, others: np.ndarray, products: np.ndarray) -> None:
-        products /= as_source[items, None] * as_target[others] + config.shrinkage
+        products /= as_source[items, None] * as_target[others] + shrinkage
         products[others == items[:, None]] = 0
         nearest, similarities = largest(others, products, shape[1])
         targets[items, : nearest.shape[1]], weights[items, : nearest.shape[1]] = (

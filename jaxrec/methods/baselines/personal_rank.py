@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.baselines.config import PersonalRank
-from jaxrec.methods.baselines.interest import discount_rows, read_interest
+from jaxrec.methods.baselines.interest import discount_rows, read_interest, typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,
@@ -38,9 +38,10 @@ def prepare(config: PersonalRank, feedback: Feedback) -> HistoryProduct:
     system *= -(onward**2)
     system[np.diag_indices_from(system)] += degrees
     weights = invert_in_place(system)
-    weights *= config.restart * onward * degrees ** (1 - config.popularity_discount)
+    discounts = (degrees + config.shrinkage * typical(interest)) ** config.popularity_discount
+    weights *= config.restart * onward * degrees / discounts
     # Shares add up to less than 1, so what breaks their ties must be smaller than usual.
-    biases = tie_breakers(interest) / len(degrees)
+    biases = tie_breakers(interest) / (len(degrees) * discounts.max())
     return HistoryProduct.of(discount_rows(interest, 1), biases, weights)
 
 

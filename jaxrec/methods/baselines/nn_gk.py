@@ -1,0 +1,109 @@
+"""NN-GK: the users who order pairs of items as you do vote on each item."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.methods.baselines.config import NNGK
+from jaxrec.methods.baselines.interest import discount_rows
+from jaxrec.methods.baselines.item_item import init, tie_breakers
+from jaxrec.methods.baselines.preferences import Preferences, concordance
+from jaxrec.methods.protocol import Extras, register_configs
+from jaxrec.ops.gram import as_table, in_threads, largest, product_blocks
+from jaxrec.ops.history import PieceProduct, unit_rows
+
+__all__ = ["SCORERS", "finish", "fold_in", "init", "prepare", "similarities"]
+
+_log = logging.getLogger(__name__)
+
+register_configs(NNGK)
+
+SCORERS = (PieceProduct,)
+_USER_PAIRS_AT_ONCE = 2**16
+
+
+class Data(NamedTuple):
+    """The finished scorer, and what new users are compared with."""
+
+    scorer: PieceProduct
+    preferences: Preferences
+
+
+def prepare(config: NNGK, feedback: Feedback) -> Data:
+    """Finds each user's neighbours, and what they vote."""
+    known, n_items = Preferences.read(feedback), len(feedback.items)
+    if known.n_levels == 1 and not known.given.size:
+        _log.warning("There are no comparisons or unequal ratings, so gamma plays no part.")
+    votes = known.matrix(known.margins() + config.unseen_weight, n_items)
+    biases = tie_breakers(known.matrix(known.interest, n_items))
+    return Data(PieceProduct.of(_shares(config, known, known, n_items), biases, votes), known)
+
+
+def finish(config: NNGK, state: None, data: Data) -> tuple[PieceProduct, Extras]:
+    return data.scorer, data.preferences._asdict()
+
+
+def fold_in(
+    config: NNGK, scorer: PieceProduct, extras: Extras, history: Feedback
+) -> tuple[PieceProduct, Extras]:
+    """New users find their neighbours among those of training."""
+    shares = _shares(config, Preferences.read(history), Preferences(**extras), scorer.shape[1])
+    return scorer.for_history(shares), extras
+
+
+def similarities(
+    config: NNGK, asking: Preferences, known: Preferences, n_items: int
+) -> sparse.csr_array:
+    """Asking x known users, with each one's greatest positive similarities."""
+    sides = asking, known
+    keys = np.union1d(asking.pair_keys, known.pair_keys)
+    my_pairs, their_pairs = asking.by_pair(keys), known.by_pair(keys).T.tocsr()
+    my_levels, their_levels = (
+        asking.by_level(n_items),
+        [m.T.tocsr() for m in known.by_level(n_items)],
+    )
+    mine, theirs = (unit_rows(side.matrix(side.interest, n_items)) for side in sides)
+    theirs, their_pairs_unsigned = theirs.T.tocsr(), abs(their_pairs)
+    shape = mine.shape[0], min(config.neighbours, theirs.shape[1])
+    nearest, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+
+    def keep_nearest(users: np.ndarray) -> None:
+        others, overlaps = as_table(mine[users] @ theirs)
+        # Only the cells of users who share an item are ever written or read.
+        places = np.empty((len(users), theirs.shape[1] + 1), np.int32)
+        np.put_along_axis(places, others, np.arange(others.size).reshape(others.shape), 1)
+
+        def laid_out(counts: sparse.csr_array) -> np.ndarray:
+            rows = np.repeat(np.arange(len(users)) * places.shape[1], np.diff(counts.indptr))
+            cells = np.zeros(others.size, np.float32)
+            cells[places.take(rows + counts.indices)] = counts.data
+            return cells
+
+        blocks = [level[users] for level in my_levels]
+        agree, differ = concordance(
+            np.array([[laid_out(a @ b) for b in their_levels] for a in blocks])
+        )
+        net = agree - differ + laid_out(my_pairs[users] @ their_pairs)
+        shared = agree + differ + laid_out(abs(my_pairs[users]) @ their_pairs_unsigned)
+        prior = config.assumed_agreements
+        gamma = ((net + prior) / np.maximum(shared + prior, 1e-30)).reshape(others.shape)
+        alike = np.maximum(gamma, 0) * overlaps**config.overlap_power * (others >= 0)
+        if asking is known:
+            alike[others == users[:, None]] = 0
+        # Plain gamma is often exactly 1; the larger overlap wins such ties.
+        best, _ = largest(np.arange(others.shape[1]), alike + 1e-9 * np.float64(overlaps), shape[1])
+        nearest[users, : best.shape[1]] = np.take_along_axis(others, best, 1)
+        weights[users, : best.shape[1]] = np.take_along_axis(alike, best, 1)
+
+    in_threads(keep_nearest, product_blocks(mine, theirs, _USER_PAIRS_AT_ONCE, most_rows=256))
+    cells = np.nonzero(weights)[0], nearest[weights > 0]
+    return sparse.csr_array((weights[weights > 0], cells), (shape[0], theirs.shape[1]))
+
+
+def _shares(
+    config: NNGK, asking: Preferences, known: Preferences, n_items: int
+) -> sparse.csr_array:
+    return discount_rows(similarities(config, asking, known, n_items), 1)
