@@ -114,6 +114,13 @@ def as_table(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     return columns, values
 
 
+def from_table(columns: np.ndarray, values: np.ndarray, n_columns: int) -> sparse.csr_array:
+    """The reverse of `as_table`. Zeros are left out."""
+    stored = values != 0
+    starts = np.pad(stored.sum(1).cumsum(), (1, 0))
+    return sparse.csr_array((values[stored], columns[stored], starts), (len(values), n_columns))
+
+
 def largest(columns: np.ndarray, values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The columns and values of each row's largest values, at most `k`, in no order."""
     columns = np.broadcast_to(columns, values.shape)

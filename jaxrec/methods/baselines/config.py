@@ -53,7 +53,7 @@ class EASE(DenseConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ItemKNN(Config):
-    """Item-based neighbours: each item of a history votes for those most like it."""
+    """Item-based neighbours: an item scores by those most like it in the history."""
 
     name: ClassVar[str] = "item_knn"
     implementation: ClassVar[str] = "jaxrec.methods.baselines.item_knn"
@@ -61,7 +61,7 @@ class ItemKNN(Config):
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
     shrinkage: float = setting(30.0, "Distrust of rare items, as a number of typical rows.")
     popularity_discount: float = setting(
-        0.4, "Scores are divided by the item's popularity to this power.", at_most=1
+        0.3, "Scores are divided by the item's popularity to this power.", at_most=1
     )
     activity_discount: float = setting(
         1.0, "A user's say is divided by the user's activity to this power.", at_most=1

@@ -16,35 +16,37 @@ from jaxrec.methods.baselines.interest import read_interest
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import Extras
 from jaxrec.ops.budget import require_fit
-from jaxrec.ops.history import HistoryProduct
+from jaxrec.ops.history import HistoryProduct, PieceProduct
 
-SCORERS = (HistoryProduct,)
+SCORERS = HistoryProduct, PieceProduct
+ItemItem = HistoryProduct | PieceProduct
 
 
 def init(config: Config, data: Any, key: jax.Array, optimizer: Any = None) -> None:
     """There is no state."""
 
 
-def finish(config: Config, state: None, data: HistoryProduct) -> tuple[HistoryProduct, Extras]:
+def finish(config: Config, state: None, data: ItemItem) -> tuple[ItemItem, Extras]:
     return data, {}
 
 
 def fold_in(
-    config: Config, scorer: HistoryProduct, extras: Extras, history: Feedback
-) -> tuple[HistoryProduct, Extras]:
+    config: Config, scorer: ItemItem, extras: Extras, history: Feedback
+) -> tuple[ItemItem, Extras]:
     return scorer.for_history(read_interest(history)), extras
 
 
 def explain(
-    config: Config, scorer: HistoryProduct, extras: Extras, user: int, item: int, items: pd.Index
+    config: Config, scorer: ItemItem, extras: Extras, user: int, item: int, items: pd.Index
 ) -> pd.DataFrame:
     """What each item of the user's history adds, most first, and the item's bias."""
     entries = slice(*np.asarray(scorer.starts)[user : user + 2])
     past, weights = np.asarray(scorer.columns)[entries], np.asarray(scorer.weights)
-    if scorer.targets is None:
-        cells = weights[past, item]
-    else:
+    if isinstance(scorer, PieceProduct):
         cells = (weights[past] * (np.asarray(scorer.targets)[past] == item)).sum(1)
+        past = np.asarray(scorer.owners)[past]
+    else:
+        cells = weights[past, item]
     parts = pd.Series(np.asarray(scorer.values)[entries] * cells, items[past])
     parts = parts[parts != 0].sort_values(ascending=False)
     bias = np.asarray(scorer.item_biases)[item]

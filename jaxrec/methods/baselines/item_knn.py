@@ -1,6 +1,9 @@
-"""Item kNN. With x_i the column of item i, and b the popularity discount:
+"""Item kNN. With x_i the column of item i, and b the popularity discount, a past item i gives
 
-similarity(i, j) = x_i . x_j / (|x_i|^(2 - 2b) |x_j|^(2b) + shrinkage)
+    x_i . x_j / (|x_i|^(2 - 2b) |x_j|^(2b) + shrinkage)
+
+to an item j that has i among its neighbours. Letting i keep the neighbours instead ranks worse on
+dense data.
 """
 
 import numpy as np
@@ -10,34 +13,32 @@ from jaxrec.methods.baselines.config import ItemKNN
 from jaxrec.methods.baselines.interest import discount_rows, read_interest, typical
 from jaxrec.methods.baselines.item_item import SCORERS, explain, finish, fold_in, init, tie_breakers
 from jaxrec.methods.protocol import register_configs
-from jaxrec.ops.gram import largest, visit_gram
-from jaxrec.ops.history import HistoryProduct
+from jaxrec.ops.gram import from_table, largest, visit_gram
+from jaxrec.ops.history import PieceProduct
 
 __all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "prepare"]
 
 register_configs(ItemKNN)
 
 
-def prepare(config: ItemKNN, feedback: Feedback) -> HistoryProduct:
+def prepare(config: ItemKNN, feedback: Feedback) -> PieceProduct:
     """Finds each item's neighbours."""
-    interest = read_interest(feedback)
+    interest, n_items = read_interest(feedback), len(feedback.items)
     matrix = discount_rows(interest, config.activity_discount / 2)
-    squares = np.maximum(matrix.power(2).sum(axis=0), 1e-12)
-    as_source, as_target = (
-        squares**p for p in (1 - config.popularity_discount, config.popularity_discount)
-    )
+    squares = np.maximum(np.bincount(matrix.indices, matrix.data**2, n_items), 1e-12)
+    as_target = (squares**config.popularity_discount).astype(np.float32)
+    as_source = (squares / as_target).astype(np.float32)
     shrinkage = config.shrinkage * typical(matrix) ** 2
-    shape = len(squares), min(config.neighbours, len(squares))
-    targets, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    shape = n_items, min(config.neighbours, n_items)
+    sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
 
     def keep_nearest(items: np.ndarray, others: np.ndarray, products: np.ndarray) -> None:
-        products /= as_source[items, None] * as_target[others] + shrinkage
+        products /= as_target[items, None] * as_source[others] + shrinkage
         products[others == items[:, None]] = 0
         nearest, similarities = largest(others, products, shape[1])
-        targets[items, : nearest.shape[1]], weights[items, : nearest.shape[1]] = (
-            nearest,
-            similarities,
-        )
+        filled = np.s_[items, : nearest.shape[1]]
+        sources[filled], weights[filled] = nearest, similarities
 
     visit_gram(matrix, keep_nearest)
-    return HistoryProduct.of(interest, tie_breakers(interest), weights, targets)
+    votes = from_table(sources, weights, n_items).T.tocsr()
+    return PieceProduct.of(interest, tie_breakers(interest), votes)

@@ -12,7 +12,7 @@ from jaxrec.methods.baselines.interest import discount_rows
 from jaxrec.methods.baselines.item_item import init, tie_breakers
 from jaxrec.methods.baselines.preferences import Preferences, concordance
 from jaxrec.methods.protocol import Extras, register_configs
-from jaxrec.ops.gram import as_table, in_threads, largest, product_blocks
+from jaxrec.ops.gram import as_table, from_table, in_threads, largest, product_blocks
 from jaxrec.ops.history import PieceProduct, unit_rows
 
 __all__ = ["SCORERS", "finish", "fold_in", "init", "prepare", "similarities"]
@@ -99,8 +99,7 @@ def similarities(
         weights[users, : best.shape[1]] = np.take_along_axis(alike, best, 1)
 
     in_threads(keep_nearest, product_blocks(mine, theirs, _USER_PAIRS_AT_ONCE, most_rows=256))
-    cells = np.nonzero(weights)[0], nearest[weights > 0]
-    return sparse.csr_array((weights[weights > 0], cells), (shape[0], theirs.shape[1]))
+    return from_table(nearest, weights, theirs.shape[1])
 
 
 def _shares(

@@ -51,7 +51,7 @@ def test_item_knn_agrees_with_implicit():
     peer = peers.CosineRecommender(K=6)  # It counts an item as its own neighbour.
     peer.fit(sparse.csr_matrix(INTEREST), show_progress=False)
     model = jaxrec.fit(ItemKNN.paper(neighbours=5), feedback_of(STARS))
-    expected = INTEREST @ (peer.similarity.toarray() - np.eye(20))
+    expected = INTEREST @ (peer.similarity.toarray().T - np.eye(20))
     np.testing.assert_allclose(all_scores(model), expected, atol=1e-5)
 
 
