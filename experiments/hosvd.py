@@ -8,7 +8,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from absl import app, flags, logging
 
@@ -30,12 +29,10 @@ LENGTHS = range(1, 6)
 
 def generate(n_users: int = 600, n_items: int = 400) -> Feedback:
     """The synthetic albums, with a comment in place of each rating and genres as categories."""
-    ratings = jaxrec.synthetic_tables(n_users, n_items, items_per_user=25)["ratings"]
-    texts = np.array(["😡👎", "dull 😢🎵", "heard it 🎵", "nice 👍🏽🎵", "😍❤️"])
-    comments = ratings[["user", "item"]].assign(text=texts[ratings.rating.astype(int) - 1])
-    items = ratings.item.drop_duplicates()
-    genres = pd.DataFrame({"item": items, "attribute": items.str.extract(r"\((\w+)\)")[0]})
-    return jaxrec.read_feedback(comments=comments, item_attributes=genres)
+    kinds = "comments", "item_attributes"
+    return jaxrec.read_feedback(
+        **jaxrec.synthetic_tables(n_users, n_items, items_per_user=25, kinds=kinds)
+    )
 
 
 def without_sentiment(feedback: Feedback) -> Feedback:

@@ -41,3 +41,7 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--notebooks", action="store_true", help="also execute the Colabs")

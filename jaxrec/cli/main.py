@@ -1,6 +1,7 @@
 """The `jaxrec` command: finds the subcommand, parses its flags and reports mistakes."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -154,6 +155,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Ids may be in any script, whatever the locale.
     try:
         _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()

@@ -61,7 +61,7 @@ def _setting_flag(name: str, fields: dict[str, dataclasses.Field]) -> Flag:
 LAYOUT = [
     flag("columns", list, "Headers to read as our columns: user=shopper,ratings.rating=mark."),
     flag("header", bool, "Give --header=false if a file's first line is data."),
-    flag("encoding", str, "Of text files: utf-8, utf-16 or latin-1.", "utf-8"),
+    flag("encoding", str, "Of text files, such as cp1252 or utf-16.", "utf-8"),
 ]
 TEXT = [
     flag("lexicon", str, "File of emoji and their sentiment, in place of the built-in lexicon."),

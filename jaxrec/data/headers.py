@@ -1,5 +1,6 @@
 """Where a table's data begins, and which column is which."""
 
+import codecs
 import csv
 import dataclasses
 import gzip
@@ -27,6 +28,12 @@ class Layout:
     header: bool | None = None
     encoding: str = "utf-8"
 
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise InputError(f"--encoding names no text encoding: {self.encoding!r}.") from None
+
 
 class Head(NamedTuple):
     """Where a file's data begins, and what its columns are."""
@@ -36,11 +43,10 @@ class Head(NamedTuple):
     positions: dict[str, int]
 
 
-def open_text(path: Path, layout: Layout) -> IO[str]:
-    if layout.encoding not in ("utf-8", "utf-16", "latin-1"):
-        raise InputError(f"--encoding must be utf-8, utf-16 or latin-1, not {layout.encoding!r}.")
+def open_text(path: Path, layout: Layout, errors: str = "strict") -> IO[str]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=layout.encoding.replace("utf-8", "utf-8-sig"))
+    encoding = "utf-8-sig" if codecs.lookup(layout.encoding).name == "utf-8" else layout.encoding
+    return opener(path, "rt", encoding=encoding, errors=errors)
 
 
 def text_head(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[str, Head]:

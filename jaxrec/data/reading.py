@@ -80,7 +80,7 @@ def read_feedback(
         columns: headers that are not understood as they are: `{"user": "shopper"}` for all
             kinds, or `{"ratings": {"user": "shopper"}}` for one.
         header: False if the first line of a file is data that could pass for a header.
-        encoding: of text files: utf-8, utf-16 or latin-1.
+        encoding: of text files, such as cp1252 or utf-16.
         day_first: whether 01/02/2024 is in February, where the file leaves that open.
     """
     given = zip(KINDS, (ratings, comparisons, events, aspects, reviews, comments), strict=True)
@@ -137,7 +137,7 @@ def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) ->
         if "ratings" in found and "ratings" in tables:
             _log.info("Ratings were given, so those that come with the %s are not used.", kind)
         tables = found | tables
-    return tables
+    return {kind: tables[kind] for kind in KINDS if kind in tables}
 
 
 def read_any_kind(source: Source, trained_on: Iterable[str], **options: Any) -> Feedback:

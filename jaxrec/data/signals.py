@@ -27,6 +27,26 @@ class Signals(NamedTuple):
         return sparse.csr_array((where[where], (self.users[where], self.items[where])), shape=shape)
 
 
+def grades_or_win_rates(feedback: Feedback, grades: np.ndarray) -> np.ndarray:
+    """Fills the missing grades: a compared pair's by its share of wins, and any other's by 0.5."""
+    rates: np.ndarray | float = 0.5
+    if (table := feedback.tables.get("comparisons")) is not None:
+        games = np.append(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
+        wins = np.bincount(games, np.append(table.label, 1 - table.label), len(grades))
+        rates = (wins + 0.5) / (np.bincount(games, minlength=len(grades)) + 1)
+    return np.where(np.isnan(grades), rates, grades).astype(np.float32)
+
+
+def read_interest(feedback: Feedback) -> sparse.csr_array:
+    """Users x items, from 0.04 for the worst grade to 1 for the best: (stars / 5)^2 for ratings.
+
+    Even a dislike shows some interest.
+    """
+    seen, grades = feedback.seen, grades_or_win_rates(feedback, read_signals(feedback).grades)
+    positions = seen.indices.astype(np.int32), seen.indptr.astype(np.int32)
+    return sparse.csr_array(((0.2 + 0.8 * grades) ** 2, *positions), seen.shape)
+
+
 def read_signals(feedback: Feedback) -> Signals:
     """Grades and signs every seen pair. A rating overrules events, and events overrule comments."""
     feedback = feedback.settled()

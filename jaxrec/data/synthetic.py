@@ -1,22 +1,38 @@
 """Synthetic feedback with readable names, for the demo, the examples and the tests."""
 
 import itertools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from jaxrec.errors import InputError
+
 _GENRES = ("jazz", "folk", "metal", "opera", "techno", "blues", "reggae", "choral")
+# What reviews of each genre dwell on, and what reviews of any genre do.
+_TRAITS = (
+    *(("saxophone", "trumpet"), ("banjo", "fiddle"), ("riffs", "drums"), ("soprano", "orchestra")),
+    *(("synths", "beat"), ("harmonica", "guitar"), ("bass", "rhythm"), ("choir", "harmonies")),
+)
+_COMMON_TRAITS = ("lyrics", "recording", "artwork")
+_COMMENTS = ("😡👎", "dull 😢🎵", "heard it 🎵", "nice 👍🏽🎵", "😍❤️")
 _MOODS = ("quiet", "golden", "restless", "midnight", "winter", "distant", "electric", "wild")
 _THINGS = ("river", "letters", "garden", "engines", "harbour", "mirrors", "lanterns", "roads")
 
 
 def synthetic_tables(
-    n_users: int = 600, n_items: int = 400, *, items_per_user: int = 40, seed: int = 0
+    n_users: int = 600,
+    n_items: int = 400,
+    *,
+    items_per_user: int = 40,
+    kinds: Sequence[str] = ("ratings", "comparisons"),
+    seed: int = 0,
 ) -> dict[str, pd.DataFrame]:
-    """Made-up `ratings` and `comparisons` of made-up albums, to pass to `read_feedback`.
+    """Made-up feedback on made-up albums, by kind, to pass to `read_feedback`.
 
     Each listener favours one genre and shuns another. Listeners pick albums by genre and fame,
-    and judge them by genre and quality, so popularity alone recommends poorly.
+    and judge them by genre and quality, so popularity alone recommends poorly. `kinds` may also
+    hold reviews, aspects, comments and item_attributes.
 
     >>> synthetic_tables(2, 16, items_per_user=4)["ratings"].columns.tolist()
     ['user', 'item', 'rating', 'timestamp']
@@ -57,7 +73,40 @@ def synthetic_tables(
             "loser": items[np.where(first_wins, picks[:, 1:], picks[:, :-1]).ravel()],
         }
     )
-    return {"ratings": ratings, "comparisons": comparisons}
+    pairs = ratings[["user", "item"]]
+    makers: dict[str, Callable[[], pd.DataFrame]] = {
+        "ratings": lambda: ratings,
+        "comparisons": lambda: comparisons,
+        "aspects": lambda: _mentions(pairs, genres[picks.ravel()], liking.ravel(), seed),
+        "reviews": lambda: _reviews(makers["aspects"]()),
+        "comments": lambda: pairs.assign(text=np.array(_COMMENTS)[ratings.rating.astype(int) - 1]),
+        "item_attributes": lambda: pd.DataFrame(
+            {"item": items, "attribute": np.take(_GENRES, genres)}
+        ),
+    }
+    if unknown := set(kinds) - makers.keys():
+        raise InputError(f"There are no synthetic {min(unknown)}. Choose from {', '.join(makers)}.")
+    return {kind: makers[kind]() for kind in kinds}
+
+
+def _mentions(
+    pairs: pd.DataFrame, genres: np.ndarray, liking: np.ndarray, seed: int
+) -> pd.DataFrame:
+    """A third of the pairs get two each, which lean to praise as far as the album is liked."""
+    rng = np.random.default_rng([seed, 1])
+    rows = np.flatnonzero(rng.random(len(pairs)) < 1 / 3)
+    own = np.array(_TRAITS)[genres[rows], rng.integers(2, size=len(rows))]
+    aspects = np.column_stack([own, rng.choice(_COMMON_TRAITS, len(rows))]).ravel()
+    praise = liking[rows].repeat(2) + rng.normal(0.5, 0.7, len(aspects)) > 0
+    opinions = np.where(praise, "wonderful", "awful")
+    mentions = pairs.iloc[rows.repeat(2)].reset_index(drop=True)
+    return mentions.assign(aspect=aspects, opinion=opinions, polarity=np.where(praise, 1, -1))
+
+
+def _reviews(mentions: pd.DataFrame) -> pd.DataFrame:
+    sentences = ("The " + mentions.aspect + " was " + mentions.opinion + ".").to_numpy()
+    reviews = mentions[["user", "item"]][::2].reset_index(drop=True)
+    return reviews.assign(text=sentences[::2] + " " + sentences[1::2])
 
 
 def _titles(n_items: int) -> list[str]:

@@ -5,6 +5,8 @@ import csv
 import dataclasses
 import glob
 import os
+import shutil
+import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,11 +15,20 @@ from typing import NamedTuple, TypeAlias
 import duckdb
 import pandas as pd
 
-from jaxrec.data.headers import HEAD_LINES, Head, Layout, find_head, named_head, text_head
+from jaxrec.data.headers import (
+    HEAD_LINES,
+    Head,
+    Layout,
+    find_head,
+    named_head,
+    open_text,
+    text_head,
+)
 from jaxrec.data.kinds import Schema
 from jaxrec.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+_KEEP_BYTES = "surrogateescape"
 
 
 class Table(NamedTuple):
@@ -66,7 +77,7 @@ def naming_errors(name: str, layout: Layout) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{name} is not {layout.encoding} text. Save it as UTF-8, or name its encoding "
-            "with --encoding=latin-1 or --encoding=utf-16."
+            "with --encoding, such as cp1252 or utf-16."
         ) from error
     except (InputError, OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
@@ -96,8 +107,23 @@ def _read_file(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[H
             head = _load_records(database, "read_json", pattern, schemas, layout)
         else:
             separator, head = text_head(path, schemas, layout)
-            _load_text(database, pattern, separator, head, layout.encoding)
+            with _as_utf8(path, layout) as copy:
+                _load_text(database, glob.escape(copy), separator, head)
         return head, _fetch(database)
+
+
+@contextlib.contextmanager
+def _as_utf8(path: Path, layout: Layout) -> Iterator[str]:
+    """A copy with one encoding and one line ending, since DuckDB takes few and no mix.
+
+    Stray bytes pass through, so that they matter only in a column that is read.
+    """
+    with tempfile.TemporaryDirectory() as folder, open_text(path, layout, _KEEP_BYTES) as text:
+        with (copy := Path(folder, "table")).open(
+            "w", encoding="utf-8", errors=_KEEP_BYTES
+        ) as file:
+            shutil.copyfileobj(text, file)
+        yield str(copy)
 
 
 def _read_sheet(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[Head, pd.DataFrame]:
@@ -115,12 +141,15 @@ def _read_sheet(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[
 
 
 def _load_text(
-    database: duckdb.DuckDBPyConnection, pattern: str, separator: str, head: Head, encoding: str
+    database: duckdb.DuckDBPyConnection, pattern: str, separator: str, head: Head
 ) -> None:
-    wanted = ", ".join(f"nullif(trim(c{n}), '') AS {role}" for role, n in head.positions.items())
+    wanted = ", ".join(
+        f"nullif(trim(replace(c{n}, chr(160), ' ')), '') AS {role}"
+        for role, n in head.positions.items()
+    )
     database.execute(
         f"""CREATE TABLE cells AS SELECT {wanted} FROM read_csv(
-            ?, delim = ?, skip = ?, columns = ?, encoding = ?, auto_detect = false, header = false,
+            ?, delim = ?, skip = ?, columns = ?, auto_detect = false, header = false,
             quote = '"', escape = '"', comment = '', hive_partitioning = false, store_rejects = true
         )""",
         [
@@ -128,7 +157,6 @@ def _load_text(
             separator,
             head.skip,
             {f"c{n}": "VARCHAR" for n in range(len(head.names))},
-            encoding,
         ],
     )
     rejected = database.execute(

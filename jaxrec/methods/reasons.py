@@ -14,7 +14,7 @@ _MOST_DRAWBACKS = 3
 
 
 def explanation(
-    extras: Extras, frozen: np.ndarray, item: int, rest: dict[str, float], *, own_words: bool = True
+    extras: Extras, frozen: np.ndarray, item: int, rest: dict[str, float], *, of_items: bool = True
 ) -> pd.DataFrame:
     """A row for each part of a score: part, kind, contribution, and the item's mentions.
 
@@ -30,7 +30,7 @@ def explanation(
         frozen: what each frozen column adds to the score.
         item: the item's position.
         rest: the other parts of the score, by name.
-        own_words: whether the columns hold what was said of items, and not what users said.
+        of_items: whether the columns hold what was said of items, and not what users said.
     """
     rows: list[tuple] = []
     if frozen.size:
@@ -39,7 +39,7 @@ def explanation(
         columns, of_attributes = _by_aspect(extras, frozen)
         totals = columns.sum(0)
         is_drawback = (complaints > 0) & (complaints >= praise)
-        credits = np.where(is_drawback, 0, columns[0] if own_words else totals)
+        credits = np.where(is_drawback, 0, columns[0] if of_items else totals)
 
         kinds = np.where(praise > 0, "merit", "interest").tolist()
         rows += zip(aspects, kinds, credits, praise, complaints, strict=True)
@@ -81,9 +81,7 @@ def frozen_share(whole: Factors, n_frozen: int, users: Any, items: Any) -> float
 
 
 def _by_aspect(extras: Extras, frozen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The aspects' columns, as a row for praise and one for complaints (or one for both), and the
-    attributes'.
-    """
+    """The aspects' columns, in rows for praise and complaints or in one, and the attributes'."""
     of_aspects, of_attributes = np.split(frozen, [len(frozen) - len(extras["attributes"])])
     n_aspects = len(extras["aspects"])
     return of_aspects.reshape(-1 if n_aspects else 1, n_aspects), of_attributes

@@ -18,7 +18,7 @@ _SPACES: dict[type[Config], dict[str, Range | float]] = {
         "dislike_target": (0, 1),
         "bias_regularization": 5,
     },
-    PriorConfig: {"prior_regularization": 20, "prior_power": (0, 1), "prior_weight": 5},
+    PriorConfig: {"prior_regularization": 20, "prior_power": (0, 1), "prior_share": (0.1, 0.7)},
     HOSVD: {
         "shrinkage": 5,
         "level_sharing": (0, 1),

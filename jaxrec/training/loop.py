@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import logging
 import numbers
+import sys
 from typing import Any
 
 import jax
@@ -16,7 +17,7 @@ from jaxrec.data.rubric import list_actions
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import Method, method_of
+from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
 
 _log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def fit(
     hidden = None if progress is None and epochs else not (progress and epochs)
     with tqdm(epochs, config.name, unit="epoch", disable=hidden) as bar:
         for epoch in bar:
-            state, info, finite = _compiled_step(method)(
+            state, info, finite = _compiled_step(config.implementation)(
                 config, state, data, seed, epoch, optimizer
             )
             if not finite:
@@ -89,8 +90,8 @@ def _init(config: Config, data: Any, seed: int, optimizer: Any) -> Any:
 
 
 @functools.cache
-def _compiled_step(method: Method) -> Any:
-    options = getattr(method, "COMPILER_OPTIONS", None)
+def _compiled_step(implementation: str) -> Any:
+    options = getattr(sys.modules[implementation], "COMPILER_OPTIONS", None)
     return jax.jit(_step, static_argnames="optimizer", compiler_options=options)
 
 

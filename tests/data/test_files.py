@@ -18,6 +18,8 @@ SAME_AS_CLEAN = {
     "decimal commas": "user;item;rating\n1;007;3,5\n2;7;5,0\n",
     "decimal commas, no header": "1;007;3,5\n2;7;5,0\n",
     "mark and CRLF": "\ufeffuser,item,rating\r\n1,007,3.5\r\n2,7,5\r\n",
+    "mixed line ends": "user,item,rating\r\n1,007,3.5\n2,7,5\r\n",
+    "no-break spaces": "user,item,rating\n1,007\xa0,3.5\n2,7,5\n",
     "old Mac": "user,item,rating\r1,007,3.5\r2,7,5\r",
     "other spellings": "Stars,Movie ID,userId\n3.5,007,1\n5,7,2\n",
     "RecBole": "user_id:token\titem_id:token\trating:float\n1\t007\t3.5\n2\t7\t5\n",
@@ -75,7 +77,7 @@ def test_names_are_literal(tmp_path, name):
     assert rows(saved(folder, text, name), columns={"rating": "it's [1]*"}) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 @pytest.mark.parametrize("plain_rows", [0, 5000])
 def test_other_encodings_need_naming(tmp_path, encoding, plain_rows):
     text = "user,item,rating\n" + "a,b,1\n" * plain_rows + "zoë,café,4\n"

@@ -115,3 +115,19 @@ def test_degenerate_data_gives_finite_scores(config, matrix):
     feedback = jaxrec.Feedback.from_sparse(sparse.csr_array(matrix))
     lists = jaxrec.fit(config, described(config, feedback)).recommend(include_seen=True)
     assert len(lists) == np.size(matrix) and np.isfinite(lists.score).all()
+
+
+def test_a_run_taken_up_again_gives_the_same_bits(config, train):
+    if not hasattr(config, "epochs"):
+        pytest.skip("it has no epochs")
+    method, keys = method_of(config), jax.random.split(jax.random.key(0), 5)
+    data, step = method.prepare(config, train.settled()), jax.jit(method.step)
+
+    def run(state, keys):
+        for key in keys:
+            state, _ = step(config, state, data, key)
+        return jax.device_get(state)
+
+    start = jax.jit(method.init)(config, data, keys[0])
+    resumed, unbroken = run(run(start, keys[1:3]), keys[3:]), run(start, keys[1:])
+    np.testing.assert_equal(jax.tree.leaves(resumed), jax.tree.leaves(unbroken))

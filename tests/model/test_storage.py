@@ -5,6 +5,8 @@ import pytest
 
 import jaxrec
 from jaxrec import InputError
+from jaxrec.methods.registry import METHODS
+from tests.model.save_models import FOLDER, answers
 
 
 @pytest.fixture
@@ -64,3 +66,13 @@ def test_a_failed_save_keeps_the_old_file(model, saved, monkeypatch):
     with pytest.raises(InputError, match="No space"):
         model.save(saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.npz")), ids=lambda path: path.stem)
+def test_models_of_earlier_versions_answer_as_they_did(path):
+    expected = np.loadtxt(path.with_suffix(".txt"))
+    np.testing.assert_allclose(answers(jaxrec.load(path)), expected, rtol=2e-3, atol=2e-3)
+
+
+def test_every_method_has_such_a_model():
+    assert set(METHODS) <= {path.name.split(".")[0] for path in FOLDER.glob("*.npz")}

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import chex
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,16 +32,19 @@ def test_divergence_names_the_epoch_and_the_setting(halves):
 
 
 def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
-    traces, step = [], jpr.step
-    monkeypatch.setattr(jpr, "step", lambda *arguments: traces.append(1) or step(*arguments))
-    for n in range(1, 21):
-        fit(JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n), halves[0], seed=n)
-    assert len(traces) == 1
+    chex.clear_trace_counter()
+    monkeypatch.setattr(jpr, "step", chex.assert_max_traces(jpr.step, n=1))
+    configs = [JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n) for n in range(1, 21)]
+    losses = {fit(c, halves[0], seed=c.epochs).loss_history.loss[0] for c in configs}
+    assert len(losses) == 20
+    with pytest.raises(AssertionError, match="traced"):
+        fit(JPR(rank=6), halves[0])
 
 
 def test_one_seed_gives_the_same_bits_in_another_process(model, tmp_path):
     script = f"""import jaxrec
-train, _ = jaxrec.split(jaxrec.read_feedback(**jaxrec.synthetic_tables(160, 120, items_per_user=25)))
+tables = jaxrec.synthetic_tables(160, 120, items_per_user=25)
+train, _ = jaxrec.split(jaxrec.read_feedback(**tables))
 jaxrec.fit(jaxrec.JPR(rank=16), train).save({str(tmp_path / "m.npz")!r})"""
     subprocess.run([sys.executable, "-c", script], check=True)
     np.testing.assert_equal(

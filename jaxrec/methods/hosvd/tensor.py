@@ -8,7 +8,7 @@ from scipy import sparse
 
 from jaxrec.data.attributes import attribute_matrix
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_signals
+from jaxrec.data.signals import grades_or_win_rates, read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.hosvd.config import HOSVD
 
@@ -82,12 +82,7 @@ def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
         else:
             for kind in feedback.tables.keys() & {"ratings", "events"}:
                 trust[feedback.locate(feedback.tables[kind])] = 1
-    if (table := feedback.tables.get("comparisons")) is not None:
-        games = np.append(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
-        margins = np.bincount(games, np.append(table.label - 0.5, 0.5 - table.label), len(grades))
-        leads = margins / (np.bincount(games, minlength=len(grades)) + 1)
-        grades = np.where(np.isnan(grades), np.float32(0.5 + leads), grades)
-    return np.nan_to_num(grades, nan=0.5), trust
+    return grades_or_win_rates(feedback, grades), trust
 
 
 def _settle_axes(config: HOSVD, feedback: Feedback, grades: np.ndarray) -> Axes:

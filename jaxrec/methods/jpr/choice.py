@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import Signals
+from jaxrec.data.signals import Signals, read_interest
 from jaxrec.ops.noise import noise_level
 from jaxrec.ops.scorers import EXACT
 from jaxrec.ops.sparse import SparseMatrix
@@ -42,11 +42,9 @@ class Choices(NamedTuple):
     noise: Any
 
 
-def read_choices(feedback: Feedback, signals: Signals, item_scales: Any = None) -> Choices:
+def read_choices(feedback: Feedback, item_scales: Any = None) -> Choices:
     """`item_scales` are the training data's, when the feedback is that of new users."""
-    seen = feedback.seen
-    targets = sparse.csr_array((_targets(feedback, signals), seen.indices, seen.indptr), seen.shape)
-    matrix, user_scales, item_scales = _weigh(targets, item_scales)
+    matrix, user_scales, item_scales = _weigh(read_interest(feedback), item_scales)
     return Choices(SparseMatrix.from_scipy(matrix), user_scales, item_scales, noise_level(matrix))
 
 
@@ -106,17 +104,6 @@ def _solve(
     sums = matrix @ factors
     inverse = jnp.linalg.inv(gram + penalty * jnp.eye(len(gram), dtype=gram.dtype))
     return jnp.matmul(sums, inverse, precision=EXACT), sums
-
-
-def _targets(feedback: Feedback, signals: Signals) -> np.ndarray:
-    """From 0.04 for the worst grade to 1 for the best: even a dislike shows some interest."""
-    grades = signals.grades
-    if (table := feedback.tables.get("comparisons")) is not None:
-        entries = np.concatenate([feedback.locate(table, role) for role in ("item_a", "item_b")])
-        wins = np.bincount(entries, np.concatenate([table.label, 1 - table.label]), len(grades))
-        win_rates = (wins + 0.5) / (np.bincount(entries, minlength=len(grades)) + 1)
-        grades = np.where(np.isnan(grades), win_rates, grades)
-    return (0.2 + 0.8 * np.nan_to_num(grades, nan=0.5)) ** 2
 
 
 def _weigh(matrix: sparse.csr_array, item_scales: Any = None) -> tuple[sparse.csr_array, Any, Any]:

@@ -76,7 +76,7 @@ def _with_choices(config: JPR, feedback: Feedback, signals: Signals, data: Data)
         description = None
     if not chooses and description is None:
         return data
-    choices = jax.device_put(read_choices(feedback, signals))
+    choices = jax.device_put(read_choices(feedback))
     aspects = None if description is None else jax.device_put(Aspects(choices, description))
     return data._replace(choices=choices if chooses else None, aspects=aspects)
 

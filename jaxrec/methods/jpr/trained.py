@@ -27,7 +27,8 @@ from jaxrec.ops.scorers import Factors
 
 def finish(config: Any, state: State, data: Data) -> tuple[Factors, Extras]:
     """The scorer b_i + p_u . q_i."""
-    users, items, extras = [state.params.user_factors], [state.params.item_factors], {}
+    users, items = ([np.asarray(table)] for table in state.params[:2])
+    extras: Extras = {}
     if data.choices is not None:
         scales = np.asarray(data.choices.item_scales)
         chosen, average = choice.user_vectors(
@@ -46,26 +47,30 @@ def finish(config: Any, state: State, data: Data) -> tuple[Factors, Extras]:
         extras |= {"item_scales": choices.item_scales, "unit": unit, "average_reader": average}
         extras |= {"praise": description.praise, "complaints": description.complaints}
         extras |= description.vocabulary.to_extras()
-    return jax.device_put(
-        Factors(np.hstack(users), np.hstack(items), state.params.item_biases)
-    ), extras
+    arrays = np.hstack(users), np.hstack(items), state.params.item_biases
+    return Factors(*jax.device_put(arrays)), extras
 
 
 def fold_in(
     config: Any, scorer: Factors, extras: Extras, history: Feedback
 ) -> tuple[Factors, Extras]:
     """Minimises the same objective for new users, with the items held still."""
-    signals = read_signals(history)
     frozen, trained, chosen = _blocks(extras, scorer.item_factors)
     start = (
         np.zeros((len(history.users), trained.shape[1]), np.float32),
         trained,
         scorer.item_biases,
     )
-    users = [_fit_users(config, Factors(*start), ranking_data(config, history, signals))]
+    users = [
+        _fit_users(
+            config,
+            Factors(*jax.device_put(start)),
+            ranking_data(config, history, read_signals(history)),
+        )
+    ]
     if extras:
         scales = extras["item_scales"]
-        choices = choice.read_choices(history, signals, scales)
+        choices = choice.read_choices(history, scales)
     if chosen.size:
         root = config.choice_weight**0.5
         problem = choices._replace(noise=extras["noise"]), chosen * scales[:, None] / root

@@ -1,5 +1,6 @@
 from .data import Data as Data
 from .data import prepare as prepare
+from .explanation import aspect_profile as aspect_profile
 from .explanation import aspect_share as aspect_share
 from .explanation import explain as explain
 from .matrices import factorize as factorize

@@ -1,28 +1,18 @@
-"""How much of the scores the frozen block carries, and the weight that makes it a given share."""
+"""The weight that gives the frozen block a chosen share of the scores."""
 
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxrec.ops.scorers import Factors, score_pairs
+from jaxrec.methods.reasons import frozen_share
+from jaxrec.ops.scorers import Factors
 from jaxrec.ops.top_k import shelve, top_k
 
 _SAMPLE = 512
 _LIST_LENGTH = 10
 # However little one block has to say, the other is not drowned.
 _WEIGHTS = 0.1, 6.0
-
-
-def frozen_share(scorer: Factors, n_frozen: int, users: np.ndarray, items: np.ndarray) -> float:
-    """The first `n_frozen` factors' part of each pair's score, on average."""
-    if not n_frozen or not len(users):
-        return 0.0
-    is_frozen = np.arange(scorer.user_factors.shape[1]) < n_frozen
-    tastes = jax.device_put(np.asarray(scorer.user_factors) * is_frozen)
-    frozen = Factors(tastes, scorer.item_factors, 0 * scorer.item_biases)
-    parts, totals = (score_pairs(each, users, items) for each in (frozen, scorer))
-    return float(np.mean(parts / np.where(totals > 0, totals, 1)))
 
 
 def weight_for_share(scorer: Factors, n_frozen: int, seen: Any, share: float) -> float:

@@ -9,10 +9,14 @@ from scipy import sparse
 
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.methods.nmtf import solvers
-from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.config import NMF, FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.data import require_room
 from jaxrec.methods.nmtf.problems import Filled, Params
+from jaxrec.methods.nmtf.regrowth import regrown
 from jaxrec.ops.noise import noise_level
+
+# Every so many epochs, plain NMF regrows if the last one gained less than this share of the loss.
+_REGROWTH_EPOCHS, _STALL = 20, 2e-5
 
 
 def factorize(
@@ -63,8 +67,13 @@ def epochs_of(
     require_room(config, matrix.shape, frozen.shape[1])
     problem = Filled.of(matrix, frozen, noise_level(matrix) if config.regularization else 0)
     state = _start(config, problem, seed)
-    for _ in range(config.epochs):
-        yield (state := _advance(config, problem, state))
+    for epoch in range(1, config.epochs + 1):
+        before, state = state.loss, _advance(config, problem, state)
+        is_due = epoch % _REGROWTH_EPOCHS == 0 and config.solver == "coordinate"
+        if is_due and isinstance(config, NMF) and state.loss > (1 - _STALL) * before:
+            fresh = _start(config, problem, (seed + epoch) % 2**31).params
+            state = regrown(config, state, fresh, lambda c, s: _advance(c, problem, s))
+        yield state
 
 
 def non_negative(name: str, matrix: Any, *, dense: bool = False) -> Any:

@@ -10,7 +10,6 @@ import pytest
 from scipy import sparse
 
 from jaxrec import BPR, JPR, Feedback, read_feedback, synthetic_tables
-from jaxrec.data.signals import read_signals
 from jaxrec.methods import jpr
 from jaxrec.methods.jpr import choice
 from jaxrec.ops.scorers import Factors
@@ -104,7 +103,7 @@ def test_bpr_visits_each_relevant_item_once_against_the_others(small):
 
 
 def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
-    choices = choice.read_choices(halves[0], read_signals(halves[0]))
+    choices = choice.read_choices(halves[0])
     matrix, penalty = (
         np.float64(choices.matrix @ jnp.eye(choices.matrix.shape[1])),
         0.8 * choices.noise,

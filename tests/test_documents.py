@@ -1,0 +1,54 @@
+"""The examples in the docs and the Colabs run."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import jaxrec
+from jaxrec.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypatch):
+    text, names = page.read_text("utf-8"), {}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    tables["ratings"].to_csv("ratings.csv", index=False)
+    for kind, table in jaxrec.synthetic_tables(
+        60, 40, items_per_user=9, kinds=["reviews", "comments"]
+    ).items():
+        table.to_csv(f"{kind}.csv", index=False)
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python" and code.startswith(">>>"):
+            example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
+            names = example.globs
+        elif language == "python":
+            exec(code, names)
+        elif language == "sh":
+            for line in re.findall(
+                r"^jaxrec (?!.*DATA)(.*)", code.replace("\\\n", ""), re.MULTILINE
+            ):
+                assert main(shlex.split(line, comments=True)) == 0, line
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "colabs").glob("*.ipynb")), ids=lambda path: path.stem
+)
+def test_colab_runs_and_draws(path, request, tmp_path):
+    if not request.config.getoption("--notebooks"):
+        pytest.skip("pass --notebooks to execute the Colabs")
+    import nbclient
+    import nbformat
+
+    notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
