@@ -94,7 +94,9 @@ def similarities(
         if asking is known:
             alike[others == users[:, None]] = 0
         # Plain gamma is often exactly 1; the larger overlap wins such ties.
-        best, _ = largest(np.arange(others.shape[1]), alike + 1e-9 * np.float64(overlaps), shape[1])
+        best, _ = largest(
+            np.arange(others.shape[1]), alike + 1e-9 * overlaps.astype(float), shape[1]
+        )
         nearest[users, : best.shape[1]] = np.take_along_axis(others, best, 1)
         weights[users, : best.shape[1]] = np.take_along_axis(alike, best, 1)
 
