@@ -24,6 +24,7 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
         60, 40, items_per_user=9, kinds=["reviews", "comments"]
     ).items():
         table.to_csv(f"{kind}.csv", index=False)
+    Path("raters.csv").write_text("emoji,ann,bo\n👍,1,1\n👎,-1,-1\n🎵,0,0\n", "utf-8")
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python" and code.startswith(">>>"):
             example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)

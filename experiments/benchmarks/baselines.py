@@ -16,8 +16,8 @@ from absl import app, flags
 from scipy import sparse
 
 import jaxrec
+from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines import als, ease
-from jaxrec.methods.baselines.interest import read_interest
 from jaxrec.methods.config import Config
 from jaxrec.ops.scorers import Factors
 

@@ -36,7 +36,9 @@ def compare(flags: FlagValues) -> None:
     if flags.repeat is None:
         configs, (feedback, test) = _configs(flags), _read(**inputs)
         names = "folds", "by", "test_fraction", "k", "metrics", "seed"
-        result = jaxrec.compare(configs, feedback, test=test, **{n: getattr(flags, n) for n in names})
+        result = jaxrec.compare(
+            configs, feedback, test=test, **{n: getattr(flags, n) for n in names}
+        )
     else:
         record = _load_record(flags.repeat)
         # Files that have moved can be named again.

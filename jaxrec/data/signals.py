@@ -1,5 +1,6 @@
 """All that is known of each (user, item), whatever kinds of feedback it came from."""
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ class Signals(NamedTuple):
         return sparse.csr_array((where[where], (self.users[where], self.items[where])), shape=shape)
 
 
+_KNOWN: weakref.WeakKeyDictionary[Feedback, Signals] = weakref.WeakKeyDictionary()
+
+
 def grades_or_win_rates(feedback: Feedback, grades: np.ndarray) -> np.ndarray:
     """Fills the missing grades: a compared pair's by its share of wins, and any other's by 0.5."""
     rates: np.ndarray | float = 0.5
@@ -48,6 +52,13 @@ def read_interest(feedback: Feedback) -> sparse.csr_array:
 
 
 def read_signals(feedback: Feedback) -> Signals:
+    """The feedback's signals, which are worked out once and must not be changed."""
+    if feedback not in _KNOWN:
+        _KNOWN[feedback] = _judge(feedback)
+    return _KNOWN[feedback]
+
+
+def _judge(feedback: Feedback) -> Signals:
     """Grades and signs every seen pair. A rating overrules events, and events overrule comments."""
     feedback = feedback.settled()
     seen, rubric = feedback.seen, feedback.rubric
@@ -72,4 +83,5 @@ def read_signals(feedback: Feedback) -> Signals:
         has_values = "rating" in ratings
         judged = rubric.judge_ratings(ratings.rating.to_numpy()) if has_values else (1, 1)
         grades[entries], signs[entries] = judged
+    grades.flags.writeable = signs.flags.writeable = False
     return Signals(users, seen.indices.astype(np.int32), grades, signs)

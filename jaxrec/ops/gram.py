@@ -1,5 +1,6 @@
 """The products of all pairs of a sparse matrix's columns, a block at a time."""
 
+import operator
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import jax
 import numpy as np
 from scipy import linalg, sparse
 
-from jaxrec.ops.history import padded_rows, times_dense
+from jaxrec.ops.history import padded_rows
 from jaxrec.ops.padding import round_up
 
 _CELLS_AT_ONCE = 2**21
@@ -19,7 +20,7 @@ _DENSE_ADVANTAGE = 60
 Visit = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 """Takes row numbers `[rows]`, column numbers `[rows or 1, width]` and values `[rows, width]`."""
 
-_times_dense = jax.jit(times_dense)
+_times_dense = jax.jit(operator.matmul)
 
 
 def visit_gram(matrix: sparse.csr_array, visit: Visit) -> None:

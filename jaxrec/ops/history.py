@@ -10,7 +10,7 @@ from scipy import sparse
 
 from jaxrec.ops.padding import pad_to, round_up
 from jaxrec.ops.scorers import rows_or_zeros
-from jaxrec.ops.sparse import Rows, SparseMatrix
+from jaxrec.ops.sparse import Rows
 
 _ENTRIES_AT_ONCE = 2**16
 _PRODUCTS_AT_ONCE = 2**18
@@ -157,7 +157,7 @@ class _Ranker(NamedTuple):
 
         def add(scores: jax.Array, part: Rows) -> jax.Array:
             if targets is None:
-                return scores + times_dense(part, weights)
+                return scores + part @ weights
             cells = scores.at[_row_numbers(part)[:, None], targets[part.columns]]
             return cells.add(part.values[:, None] * weights[part.columns], mode="drop")
 
@@ -170,12 +170,6 @@ def padded_rows(matrix: Any) -> Rows:
     values, columns = matrix.data.astype(np.float32), matrix.indices.astype(np.int32)
     arrays = pad_to(values, room), pad_to(columns, room), np.int32(matrix.indptr)
     return Rows(*jax.device_put(arrays))
-
-
-def times_dense(rows: Rows, dense: jax.Array) -> jax.Array:
-    """The product of a matrix that is stored by rows only."""
-    no_columns = rows._replace(starts=jnp.zeros(len(dense) + 1, jnp.int32))
-    return SparseMatrix(rows, no_columns) @ dense
 
 
 def cut_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -46,7 +46,7 @@ class SparseMatrix(NamedTuple):
         return SparseMatrix(self.by_column, self.by_row)
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return BCSR(self.by_row[:], shape=self.shape) @ dense
+        return self.by_row @ dense
 
     def to_jax(self) -> BCSR:
         """As JAX's own type. No cell may be stored twice."""

@@ -13,7 +13,9 @@ from jaxrec.cli.main import COMMANDS, main
 
 
 def parse(text):
-    return pd.read_csv(io.StringIO(text), keep_default_na=False, dtype={"user": str, "item": str})
+    return pd.read_csv(
+        io.StringIO(text), keep_default_na=False, na_values=[""], dtype={"user": str, "item": str}
+    )
 
 
 @pytest.fixture(scope="module")

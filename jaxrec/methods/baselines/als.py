@@ -17,10 +17,11 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import ALS
-from jaxrec.methods.baselines.interest import noise_level, read_interest, typical
+from jaxrec.methods.baselines.interest import noise_level, typical
 from jaxrec.methods.protocol import Extras, register_configs
-from jaxrec.ops.history import cut_rows, times_dense
+from jaxrec.ops.history import cut_rows
 from jaxrec.ops.padding import pad_to, round_up
 from jaxrec.ops.scorers import EXACT, Factors
 from jaxrec.ops.sparse import Rows
@@ -58,7 +59,7 @@ class Side(NamedTuple):
 
     def times(self, values: jax.Array, dense: jax.Array) -> jax.Array:
         """The product of the matrix that has these values at the entries."""
-        return times_dense(self.interest._replace(values=values.ravel()), dense)
+        return self.interest._replace(values=values.ravel()) @ dense
 
     def scores(self, factors: jax.Array, fixed: jax.Array) -> jax.Array:
         """`factors @ fixed.T` at the entries, as `[runs, length]`, in batches that fit a cache."""

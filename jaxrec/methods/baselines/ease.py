@@ -4,9 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_interest
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.config import EASE
-from jaxrec.methods.baselines.interest import noise_level, read_interest, typical
+from jaxrec.methods.baselines.interest import noise_level, typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import DenseConfig
-from jaxrec.methods.baselines.interest import read_interest
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import Extras
 from jaxrec.ops.budget import require_fit

@@ -9,8 +9,9 @@ dense data.
 import numpy as np
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import ItemKNN
-from jaxrec.methods.baselines.interest import discount_rows, read_interest, typical
+from jaxrec.methods.baselines.interest import discount_rows, typical
 from jaxrec.methods.baselines.item_item import SCORERS, explain, finish, fold_in, init, tie_breakers
 from jaxrec.methods.protocol import register_configs
 from jaxrec.ops.gram import from_table, largest, visit_gram

@@ -10,8 +10,9 @@ so one inverse serves every user, and new ones.
 import numpy as np
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import PersonalRank
-from jaxrec.methods.baselines.interest import discount_rows, read_interest, typical
+from jaxrec.methods.baselines.interest import discount_rows, typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,

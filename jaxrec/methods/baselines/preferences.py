@@ -10,8 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_signals
-from jaxrec.methods.baselines.interest import read_interest
+from jaxrec.data.signals import read_interest, read_signals
 
 MAX_LEVELS = 11
 

@@ -72,7 +72,7 @@ def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> 
 
 def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
     """Each seen pair's grade from 0 to 1 (0.5 if nothing gives one), and the trust in it."""
-    grades = read_signals(feedback).grades
+    grades = read_signals(feedback).grades.copy()
     trust = np.ones_like(grades)
     if len(feedback.tables.get("comments", ())):
         entries = feedback.locate(feedback.pair_sentiment)

@@ -38,6 +38,7 @@ class BPR(PairwiseConfig):
 
     rank: int = default(PairwiseConfig, "rank", 64)
     epochs: int = default(PairwiseConfig, "epochs", 60)
+    batch_size: int = default(PairwiseConfig, "batch_size", 64)
     regularization: float = default(PairwiseConfig, "regularization", 0.03)
     regularization_power: float = default(PairwiseConfig, "regularization_power", 0.7)
 

@@ -11,8 +11,11 @@ from jaxrec.methods.jpr.data import Data
 from jaxrec.methods.jpr.descent import descend
 from jaxrec.ops.scorers import Factors
 
-# A batch is over sooner than a second thread takes to wake.
-COMPILER_OPTIONS = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+# Both concern CPUs alone. A batch is over sooner than a second thread takes to wake.
+COMPILER_OPTIONS = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_prefer_vector_width": 512,
+}
 
 
 class State(NamedTuple):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxrec
@@ -21,7 +22,7 @@ def test_cold_items_go_to_the_fans_of_their_genre(cold):
     genres = best.user.str.split("-").str[0]
     on_offer = genres.isin(described.items.str.extract(r"\((\w+)\)")[0])
     assert (genres == best.item.str.extract(r"\((\w+)\)")[0])[on_offer].mean() > 0.8
-    assert grown.recommend(exclude=described.items).equals(model.recommend())
+    pd.testing.assert_frame_equal(grown.recommend(exclude=described.items), model.recommend())
 
 
 def test_explanations_name_aspects_and_never_credit_a_complaint(cold):
