@@ -18,13 +18,8 @@ from jaxrec.errors import InputError
 def train(flags: FlagValues) -> None:
     config = options.config_of(flags)
     check_out(flags)
-    feedback, validation = feedback_of(flags), None
-    if flags.validation_fraction is not None:
-        share = flags.validation_fraction
-        feedback, validation = jaxrec.split(feedback, share, by="user", seed=flags.seed)
-    model = jaxrec.fit(
-        config, feedback, seed=flags.seed, validation=validation, patience=flags.patience
-    )
+    stopping = {"validation": flags.validation_fraction, "patience": flags.patience}
+    model = jaxrec.fit(config, feedback_of(flags), seed=flags.seed, **stopping)
     model.save(flags.out)
 
 
@@ -87,8 +82,9 @@ def split(flags: FlagValues) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {flags.out}: {error.strerror}.") from error
+    names = {"rating": "count"} if feedback.rubric.counts else {}  # The header says what they are.
     tables = {
-        str(folder / f"{name}-{kind}.parquet"): side.to_frame(kind)
+        str(folder / f"{name}-{kind}.parquet"): side.to_frame(kind).rename(columns=names)
         for name, side in zip(("train", "test"), sides, strict=True)
         for kind in side.tables
     }

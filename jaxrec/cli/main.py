@@ -1,5 +1,6 @@
 """The `jaxrec` command: finds the subcommand, parses its flags and reports mistakes."""
 
+import difflib
 import importlib
 import io
 import logging
@@ -35,7 +36,11 @@ COMMANDS = {
             *options.METHOD,
             options.SEED,
             flag("out", str, "Where to save the model.", required=True),
-            flag("validation_fraction", float, "Share of each user's items to stop early on."),
+            flag(
+                "validation_fraction",
+                float,
+                "Share held out to choose the epochs, before a fit on all.",
+            ),
             flag("patience", int, "Epochs that may fail to improve on the validation data.", 3),
         ],
     ),
@@ -195,7 +200,14 @@ def _run(arguments: list[str]) -> None:
             delattr(values, hidden)
         print(values.get_help().partition(":\n")[2])
         return
-    if stray := values([name, *rest])[1:]:
+    try:
+        stray = values([name, *rest])[1:]
+    except flags.UnrecognizedFlagError as error:
+        near = [known for known in values if known.endswith(f".{error.flagname}")][:1]
+        near = near or difflib.get_close_matches(error.flagname, list(values), 1)
+        mend = f"Did you mean --{near[0]}?" if near else f"See `jaxrec {name} --help`."
+        raise InputError(f"{name} has no flag --{error.flagname}. {mend}") from error
+    if stray:
         raise InputError(f"Unexpected argument {stray[0]!r}. Write flags as --name=value.")
     module, function = command.function.split(".")
     getattr(importlib.import_module(f"jaxrec.cli.{module}"), function)(values)

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from jaxrec.data import cells
 from jaxrec.data.attributes import read_attributes
 from jaxrec.data.feedback import Feedback, item_roles, pair_keys
 from jaxrec.data.headers import Layout
-from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, spelling
+from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, Schema, spelling
 from jaxrec.data.rubric import Rubric
 from jaxrec.data.sentires import read_sentires
 from jaxrec.data.tables import Source, Table, has_header, read_table
@@ -140,15 +140,21 @@ def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) ->
     return {kind: tables[kind] for kind in KINDS if kind in tables}
 
 
-def read_any_kind(source: Source, trained_on: Iterable[str], **options: Any) -> Feedback:
-    """Reads one table as whichever kind its header names, and as ratings if it names no other.
+def read_any_kind(source: Source, trained_on: Container[str], **options: Any) -> Feedback:
+    """Reads one table as the kind that its header names, and without one as training's first kind.
 
-    A column of text counts only if the model was trained on reviews or on comments.
+    A header can fit several. Then a kind that training had wins; text counts only for those.
     """
     layout = {name: options[name] for name in ("columns", "header", "encoding") if name in options}
-    kinds = ["comparisons", "events", "aspects", *sorted({"reviews", "comments"} & {*trained_on})]
-    named = (kind for kind in kinds if has_header(source, KINDS[kind], _layout(kind, **layout)))
-    sources: dict[str, Any] = {next(named, "ratings"): source}
+    rated = (Schema(("user", "item", "rating")),)
+    trained = [kind for kind in KINDS if kind in trained_on]
+    kinds = [*trained[::-1], "comparisons", "events", "aspects"]
+    forms = [
+        *((kind, rated if kind == "ratings" else KINDS[kind]) for kind in kinds),
+        ("ratings", PAIRS),
+    ]
+    named = (kind for kind, form in forms if has_header(source, form, _layout(kind, **layout)))
+    sources: dict[str, Any] = {next(named, [*trained, "ratings"][0]): source}
     return read_feedback(**sources, **options)
 
 

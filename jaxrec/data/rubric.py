@@ -52,7 +52,7 @@ class Rubric:
 
     def over(self, fallback: "Rubric") -> "Rubric":
         """These settings, with the gaps filled from `fallback`."""
-        if self.scale or self.relevant_from is not None:
+        if self.scale not in (None, fallback.scale) or self.relevant_from is not None:
             fallback = dataclasses.replace(fallback, relevant_from=None, counts=None)
         given = {name: value for name, value in vars(self).items() if value is not None}
         return dataclasses.replace(fallback, **given)

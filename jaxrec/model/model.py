@@ -116,7 +116,7 @@ class Model:
         rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
         hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
         allowed = None if candidates is None else self._candidate_positions(candidates)
-        if isinstance(exclude, Feedback | pd.DataFrame | os.PathLike):
+        if isinstance(exclude, Feedback) or self._is_table(exclude):
             hidden = hidden + self.pairs_in(exclude)
         elif exclude is not None:
             allowed = np.arange(len(self.items)) if allowed is None else allowed
@@ -253,11 +253,13 @@ class Model:
         hint = " For a new user, pass their feedback as `history` (--history)."
         return _known(self.users, users, "user", hint)
 
+    def _is_table(self, items: Any) -> bool:
+        """Text is a path unless it is an item's id."""
+        is_path = isinstance(items, str) and items not in self.items
+        return is_path or isinstance(items, pd.DataFrame | os.PathLike)
+
     def _candidate_positions(self, candidates: Any) -> np.ndarray:
-        is_table = isinstance(candidates, pd.DataFrame | os.PathLike) or (
-            isinstance(candidates, str) and candidates not in self.items
-        )
-        ids = read_items(candidates) if is_table else as_ids(candidates).unique()
+        ids = read_items(candidates) if self._is_table(candidates) else as_ids(candidates).unique()
         positions = self.items.get_indexer(ids)
         if (unknown := ids[positions < 0]).size:
             if unknown.size == ids.size:

@@ -51,6 +51,8 @@ def compare(
         progress: whether to show a bar; by default in terminals and notebooks.
     """
     configs = _labelled(methods)
+    if test is not None and by is not None:
+        raise InputError("Give either `test` or `by`: each says what is held out.")
     if test is not None:
         splits, n_splits = iter([(feedback, test)]), 1
     elif by is not None:

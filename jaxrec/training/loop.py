@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.rubric import list_actions
+from jaxrec.data.splitting import split
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
@@ -29,7 +30,7 @@ def fit(
     *,
     seed: int = 0,
     optimizer: Any = None,
-    validation: Feedback | None = None,
+    validation: Feedback | float | None = None,
     patience: int = 3,
     progress: bool | None = None,
 ) -> Model:
@@ -41,6 +42,8 @@ def fit(
         seed: one seed gives the same model, bit for bit, on one machine.
         optimizer: any optax transformation, in place of the config's optimizer and rate.
         validation: feedback to evaluate after each epoch. The best epoch's model is returned.
+            Or the share of each user's pairs to hold out for that, after which the model is
+            trained on all of them for the best number of epochs.
         patience: with `validation`, how many epochs in a row may fail to improve on the best.
         progress: whether to show a bar; by default in terminals and notebooks.
 
@@ -48,13 +51,21 @@ def fit(
         DivergenceError: if training leaves the finite numbers.
     """
     _check(config, train, seed, patience)
+    if validation is not None and not isinstance(validation, Feedback):
+        how: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "progress": progress}
+        part, held_out = split(train, validation, by="user", seed=seed)
+        if hasattr(config, "epochs"):
+            config = fit(config, part, validation=held_out, patience=patience, **how).config
+        return fit(config, train, **how)
     train, method = train.with_described().settled(), method_of(config)
     data = method.prepare(config, train)
     history: list[dict[str, float]] = []
 
-    def model_of(state: Any) -> Model:
+    def model_of(state: Any, **changes: Any) -> Model:
         scorer, extras = method.finish(config, state, data)
-        return Model.of(config, train, scorer, jax.device_get(extras))
+        return Model.of(
+            dataclasses.replace(config, **changes), train, scorer, jax.device_get(extras)
+        )
 
     state, best, best_epoch = _init(config, data, seed, optimizer), None, 0
     epochs = range(1, getattr(config, "epochs", 0) + 1)
@@ -71,7 +82,7 @@ def fit(
             bar.set_postfix(loss=row["loss"], refresh=False)
             if validation is None:
                 continue
-            model = model_of(state)
+            model = model_of(state, epochs=epoch)
             figures = evaluate(model, validation)
             name = main_metric(figures)
             history[-1][f"validation_{name}"] = figures[name]

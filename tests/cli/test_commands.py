@@ -37,12 +37,9 @@ def test_train_gives_the_model_that_python_gives(run, files, model, tmp_path):
 
 
 def test_only_given_flags_override_a_preset(run, files, tmp_path):
-    flags = {"model": "cpr", "preset": "paper", "epochs": 2, "validation_fraction": 0.1}
+    flags = {"model": "cpr", "preset": "paper", "epochs": 2}
     assert run("train", **flags, ratings=files / "train-ratings.csv", out=tmp_path / "m")[0] == 0
-    loaded = jaxrec.load(tmp_path / "m")
-    assert (
-        loaded.config == jaxrec.CPR.paper(epochs=2) and "validation_ndcg@10" in loaded.loss_history
-    )
+    assert jaxrec.load(tmp_path / "m").config == jaxrec.CPR.paper(epochs=2)
 
 
 def test_commands_print_what_python_returns(run, files, model, halves):
@@ -52,7 +49,7 @@ def test_commands_print_what_python_returns(run, files, model, halves):
         (
             "recommend",
             {"candidates": test, "exclude": test},
-            model.recommend(candidates=test, exclude=test),
+            model.recommend(candidates=str(test), exclude=str(test)),
         ),
         ("recommend", {"history": test}, model.recommend(history=test)),
         ("predict", {"pairs": test}, model.predict(test)),
@@ -115,7 +112,8 @@ def test_csv_guards_formulas_and_other_formats_are_exact(run, tmp_path):
         ("train --out={o}", "--ratings"),
         ("train --ratings=absent.csv --out={o}", "absent.csv"),
         ("train --ratings={r} --out={o} --rank=many", "--rank"),
-        ("train --ratings={r} --out={o} --rnak=3", "rnak"),
+        ("train --ratings={r} --out={o} --rnak=3", "Did you mean --rank?"),
+        ("compare --ratings={r} --rank=3", "--jpr.rank"),
         ("train --ratings={r} --out={o} --model=svd", "jpr"),
         ("train --ratings={r} --out={o} --model=popularity --rank=3", "no --rank"),
         ("train --ratings={r} --out={o} --scale=a,b", "--scale"),

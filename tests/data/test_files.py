@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from jaxrec import InputError, read_feedback
+from jaxrec.data.reading import read_any_kind
 
 CLEAN = [["1", "007", 3.5], ["2", "7", 5.0]]
 SAME_AS_CLEAN = {
@@ -149,3 +150,26 @@ def test_movielens_as_published(real_data):
     assert published.to_frame().equals(
         read_feedback(real_data / "movielens" / "100k.csv.gz").to_frame()
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "trained_on", "kind"),
+    [
+        ("user,item,vote\n1,2,1\n", ["ratings"], "ratings"),
+        ("user,item,vote\n1,2,1\n", ["events"], "events"),
+        ("user,item,text\n1,2,ok\n", ["ratings"], "ratings"),
+        ("user,item,text\n1,2,ok\n", ["ratings", "comments"], "comments"),
+        ("user,winner,loser\n1,2,3\n", ["ratings"], "comparisons"),
+        ("user,item\n1,2\n", ["comparisons"], "ratings"),
+        ("1,2,3\n", ["comparisons"], "comparisons"),
+    ],
+)
+def test_a_history_is_read_as_the_kind_that_fits(tmp_path, text, trained_on, kind):
+    assert list(read_any_kind(saved(tmp_path, text), trained_on).tables) == [kind]
+
+
+@pytest.mark.parametrize("given", [{}, {"scale": (1, 5)}])
+def test_a_trained_threshold_outlives_a_repeated_scale(tmp_path, given):
+    path = saved(tmp_path, "user,item,rating\na,b,1\nc,d,5\n")
+    trained = read_feedback(path, relevant_from=3).settled().rubric
+    assert read_feedback(path, **given).settled(trained).rubric.relevant_from == 3

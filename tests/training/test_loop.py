@@ -26,6 +26,12 @@ def test_early_stopping_returns_the_best_epoch(halves):
     assert jaxrec.evaluate(model, halves[1])["ndcg@10"] == scores.max()
 
 
+def test_a_validation_share_chooses_the_epochs_and_loses_no_pair(halves):
+    model = fit(JPR(rank=16, epochs=200), halves[0], validation=0.2)
+    assert len(model.loss_history) == model.config.epochs < 50
+    assert (model.seen != halves[0].seen).nnz == 0
+
+
 def test_divergence_names_the_epoch_and_the_setting(halves):
     with pytest.raises(jaxrec.DivergenceError, match=r"epoch 1\. Lower learning_rate"):
         fit(JPR(rank=16, optimizer="sgd", learning_rate=1e6), halves[0])

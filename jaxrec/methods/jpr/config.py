@@ -38,8 +38,9 @@ class BPR(PairwiseConfig):
 
     rank: int = default(PairwiseConfig, "rank", 64)
     epochs: int = default(PairwiseConfig, "epochs", 60)
-    batch_size: int = default(PairwiseConfig, "batch_size", 64)
-    regularization: float = default(PairwiseConfig, "regularization", 0.03)
+    batch_size: int = default(PairwiseConfig, "batch_size", 40)
+    learning_rate: float = default(PairwiseConfig, "learning_rate", 0.8)
+    regularization: float = default(PairwiseConfig, "regularization", 0.025)
     regularization_power: float = default(PairwiseConfig, "regularization_power", 0.7)
 
 
@@ -87,8 +88,9 @@ class JPR(PairwiseConfig):
             "rank": 32,
             "epochs": 30,
             "optimizer": "sgd",
-            "learning_rate": 0.05,
-            "regularization": 3.0,
+            # Summed heights make the push loss tens of times the pairwise one.
+            "learning_rate": 0.02 if cls.push_weight else 0.05,
+            "regularization": 20.0 if cls.push_weight else 3.0,
             "regularization_power": 0.0,
             "push_height": "sum",
             "rating_pairs": "fallback",

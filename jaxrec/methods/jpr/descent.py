@@ -1,6 +1,7 @@
 """One epoch of stochastic descent on the ranking terms."""
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,7 +62,8 @@ def _gradients(
     users, items, biases = gathered = jax.tree.map(rows, params, Factors(*positions, batch.items))
     # The last step of the chain rule is written out, and sums avoid `jnp.sum`: on CPUs that
     # halves the time.
-    scores = jnp.matmul(users[None] * items, jnp.ones(users.shape[1]), precision=EXACT) + biases
+    halves = _total(jnp.split(users[None] * items, math.gcd(users.shape[1], 2), axis=-1))
+    scores = jnp.matmul(halves, jnp.ones_like(halves[0, 0]), precision=EXACT) + biases
     loss, slopes = jax.value_and_grad(lambda s: jnp.where(real, batch.loss(s), 0).sum())(scores)
     for_users = _total(slope[:, None] * item for slope, item in zip(slopes, items, strict=True))
     values = Factors(for_users, slopes[..., None] * users[None], slopes)
