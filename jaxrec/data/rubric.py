@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,10 @@ class Rubric:
             if not math.isfinite(self.relevant_from):
                 raise InputError(f"--relevant_from must be finite, not {self.relevant_from}.")
             object.__setattr__(self, "relevant_from", float(self.relevant_from))
-        if both := set(self.positive or ()) & set(self.negative or ()):
+        good, bad = (
+            {n.casefold() for n in names or ()} for names in (self.positive, self.negative)
+        )
+        if both := good & bad:
             raise InputError(f"The action {min(both)!r} is in both --positive and --negative.")
 
     def over(self, fallback: "Rubric") -> "Rubric":
@@ -98,8 +102,14 @@ class Rubric:
                 "Say which actions are good and bad with --positive and --negative. "
                 f"The events hold {list_actions(actions)}."
             )
-        good, bad = (actions.isin(names or ()) for names in (self.positive, self.negative))
-        return good.to_numpy(np.int8) - bad.to_numpy(np.int8)
+        good, bad = (is_action(actions, names or ()) for names in (self.positive, self.negative))
+        return good.astype(np.int8) - bad.astype(np.int8)
+
+
+def is_action(actions: pd.Series, names: Iterable[str]) -> np.ndarray:
+    """Which events have one of these actions, in whatever letter case."""
+    wanted = {name.casefold() for name in names}
+    return actions.isin([a for a in actions.unique() if a.casefold() in wanted]).to_numpy()
 
 
 def list_actions(actions: pd.Series) -> str:

@@ -13,7 +13,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.rubric import list_actions
+from jaxrec.data.rubric import is_action, list_actions
 from jaxrec.data.splitting import split
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.evaluation.held_out import evaluate, main_metric, merit
@@ -138,7 +138,8 @@ def _check(config: Config, train: Feedback, seed: int, patience: int) -> None:
     if events is None or events.empty:
         return
     # A misspelt action would pass for a neutral one.
-    absent = set((rubric.positive or ()) + (rubric.negative or ())) - set(events.action.unique())
+    named = (rubric.positive or ()) + (rubric.negative or ())
+    absent = {name for name in named if not is_action(events.action, [name]).any()}
     if absent:
         problem = (
             f"No event has the action {min(absent)!r}; they hold {list_actions(events.action)}."

@@ -54,7 +54,7 @@ def test_the_latest_rating_stands(times, rating):
 
 
 def test_the_latest_signed_event_stands_and_the_rest_rank_between():
-    rows = [("a", "apply"), ("a", "delete"), ("a", "view"), ("b", "view"), ("c", "apply")]
+    rows = [("a", "apply"), ("a", "delete"), ("a", "view"), ("b", "view"), ("c", "Apply")]
     events = frame("item action", *rows).assign(user="u")
     feedback = read_feedback(events=events, positive="apply", negative=["delete"])
     signals = read_signals(feedback)
