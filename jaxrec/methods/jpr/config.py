@@ -38,9 +38,8 @@ class BPR(PairwiseConfig):
 
     rank: int = default(PairwiseConfig, "rank", 64)
     epochs: int = default(PairwiseConfig, "epochs", 60)
-    batch_size: int = default(PairwiseConfig, "batch_size", 40)
-    learning_rate: float = default(PairwiseConfig, "learning_rate", 0.8)
-    regularization: float = default(PairwiseConfig, "regularization", 0.025)
+    batch_size: int = default(PairwiseConfig, "batch_size", 64)
+    regularization: float = default(PairwiseConfig, "regularization", 0.03)
     regularization_power: float = default(PairwiseConfig, "regularization_power", 0.7)
 
 

@@ -19,7 +19,6 @@ from jaxrec.ops.sampling import PairFilter, below
 
 # The items on one side of an example.
 WIDTH = 4
-_WIDE = 12
 _DRAWS = 2 * WIDTH
 
 
@@ -172,7 +171,7 @@ class Catalogue(NamedTuple):
 
 
 class Unseen(NamedTuple):
-    """BPR: every relevant item once. Four or six of them face one item from the catalogue.
+    """BPR: every relevant item once. Each four of them face one item from the catalogue.
 
     A draw that the user likes too counts for nothing.
     """
@@ -183,7 +182,7 @@ class Unseen(NamedTuple):
 
     @property
     def draws(self) -> int:
-        return 2 if self.items.shape[-1] == _WIDE else 1
+        return self.items.shape[-1] // WIDTH
 
     @classmethod
     def build(cls, users: np.ndarray, items: np.ndarray) -> tuple["Unseen", Visits]:
@@ -191,7 +190,7 @@ class Unseen(NamedTuple):
         shuffled = items[np.argsort(users + np.random.default_rng(0).random(len(users)))]
         counts = np.bincount(users)
         # Wider examples read each user less often, but short histories would leave them half empty.
-        width = _WIDE if len(users) > 4 * _WIDE * len(counts) else WIDTH
+        width = 2 * WIDTH if len(users) > 8 * WIDTH * len(counts) else WIDTH
         left = np.cumsum(counts)[users] - np.arange(len(users))
         firsts = np.flatnonzero((counts[users] - left) % width == 0)
         sizes = np.minimum(left[firsts], width).astype(np.int32)
@@ -200,11 +199,11 @@ class Unseen(NamedTuple):
 
     def batch(self, config: Any, pool: Catalogue, bits: jax.Array) -> Batch:
         rivals, width = below(bits, pool.size), self.items.shape[-1]
-        fair = jnp.repeat(~pool.liked.holds(self.users[None], rivals), width // self.draws, axis=0)
+        fair = jnp.repeat(~pool.liked.holds(self.users[None], rivals), WIDTH, axis=0)
         fair &= jnp.arange(width)[:, None] < self.sizes[None]
 
         def loss(scores: jax.Array) -> jax.Array:
-            others = jnp.repeat(scores[width:], width // self.draws, axis=0)
+            others = jnp.repeat(scores[width:], WIDTH, axis=0)
             return pairwise_log_loss(scores[:width], others, where=fair, reduce_fn=None).sum(0)
 
         return Batch(self.users, jnp.concatenate([self.items.T, rivals]), loss)
