@@ -21,7 +21,7 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
     monkeypatch.setenv("MPLBACKEND", "agg")
     tables["ratings"].to_csv("ratings.csv", index=False)
     for kind, table in jaxrec.synthetic_tables(
-        60, 40, items_per_user=9, kinds=["reviews", "comments"]
+        100, 40, items_per_user=15, kinds=["reviews", "comments"]
     ).items():
         table.to_csv(f"{kind}.csv", index=False)
     Path("raters.csv").write_text("emoji,ann,bo\n👍,1,1\n👎,-1,-1\n🎵,0,0\n", "utf-8")

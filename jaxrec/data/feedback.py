@@ -145,7 +145,8 @@ class Feedback:
         """The same feedback, with the users and items that only have attributes added last."""
         ids = {"user": self.users, "item": self.items}
         for owner, table in self.attributes.items():
-            ids[owner] = ids[owner].append(as_ids(table[owner].unique()).difference(ids[owner]))
+            new = as_ids(table[owner].unique()).difference(ids[owner])
+            ids[owner] = ids[owner].append(new).astype(object)
         if (len(ids["user"]), len(ids["item"])) == self.shape:
             return self
         return dataclasses.replace(self, users=ids["user"], items=ids["item"])

@@ -182,7 +182,10 @@ class Model:
         scorer, extras = self._call("add_items", described.reindex(described.users, new))
         shape = len(self.users), len(self.items) + len(new)
         seen = sparse.csr_array((self.seen.data, self.seen.indices, self.seen.indptr), shape)
-        items, popular = self.items.append(new), np.pad(self.popularity, (0, len(new)))
+        items, popular = (
+            self.items.append(new).astype(object),
+            np.pad(self.popularity, (0, len(new))),
+        )
         grown = dataclasses.replace(self, items=items, seen=seen, popularity=popular)
         grown = dataclasses.replace(grown, scorer=scorer, extras=extras)
         return dataclasses.replace(grown, seen=seen + grown.pairs_in(described))

@@ -60,7 +60,7 @@ def test_commands_print_what_python_returns(run, files, model, halves):
         ),
     ]:
         found = parse(run(command, model_file=files / "model.npz", **flags)[1])
-        pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-5)
+        pd.testing.assert_frame_equal(found, expected.astype(found.dtypes), rtol=1e-5)
     flags = {
         "model_file": files / "model.npz",
         "ratings": test,
