@@ -63,7 +63,7 @@ def look_assigned(signals: Signals, shape: tuple[int, int]) -> bool:
     strengths = []
     for items in (signals.items, np.random.default_rng(0).permutation(signals.items)):
         seen = sparse.csr_array((np.ones(len(items), bool), (signals.users, items)), shape)
-        strengths.append(_singular_values(_weigh(seen)[0], min(*shape, 8), sweeps=12)[1])
+        strengths.append(_second_singular_value(_weigh(seen)[0]))
     return bool(strengths[0] < 1.04 * strengths[1])
 
 
@@ -116,9 +116,9 @@ def _weigh(matrix: sparse.csr_array, item_scales: Any = None) -> tuple[sparse.cs
     return weighed, user_scales, item_scales
 
 
-def _singular_values(matrix: sparse.csr_array, count: int, sweeps: int) -> np.ndarray:
-    """Rough values of the largest ones, by subspace iteration."""
-    basis = np.random.default_rng(0).random((matrix.shape[1], count), np.float32)
-    for _ in range(sweeps):
+def _second_singular_value(matrix: sparse.csr_array) -> float:
+    """Roughly, by subspace iteration."""
+    basis = np.random.default_rng(0).random((matrix.shape[1], min(*matrix.shape, 8)), np.float32)
+    for _ in range(12):
         basis = np.linalg.qr(matrix.T @ (matrix @ basis))[0]
-    return np.linalg.svd(matrix @ basis, compute_uv=False)
+    return np.linalg.svd(matrix @ basis, compute_uv=False)[1]

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 from jaxrec.methods.config import Config, default, setting
+from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
 _PUBLISHED = {
     "rank": 32,
@@ -60,7 +61,7 @@ class FactorizationConfig(Config):
     bias_regularization: float = setting(
         7.0, "Each bias is shrunk as if by this many average ratings."
     )
-    max_bytes: float = setting(4e9, "Refuse work that needs more memory.")
+    max_bytes: float = setting(float(DEFAULT_MAX_BYTES), "Refuse work that needs more memory.")
 
     @property
     def predicts_ratings(self) -> bool:
