@@ -79,6 +79,12 @@ class Units(NamedTuple):
     noise: Any
     extra_noise: Any
 
+    @classmethod
+    def of(cls, interest: sparse.csr_array) -> "Units":
+        sparsity = interest.shape[0] * interest.shape[1] / max(interest.nnz, 1)
+        noise, size = noise_level(interest), typical(interest)
+        return cls(*np.array([sparsity**0.5 / size, noise / size, noise], np.float32))
+
     def weights(self, config: ALS) -> tuple[Any, Any]:
         """The extra weight for each unit of interest, and the penalty."""
         alpha = config.confidence * self.confidence
@@ -103,10 +109,8 @@ class State(NamedTuple):
 
 def prepare(config: ALS, feedback: Feedback) -> Data:
     interest = read_interest(feedback)
-    sparsity = interest.shape[0] * interest.shape[1] / max(interest.nnz, 1)
-    noise, size = noise_level(interest), typical(interest)
-    units = Units(*np.array([sparsity**0.5 / size, noise / size, noise], np.float32))
-    return Data(Side.of(interest), Side.of(interest.T.tocsr()), units, np.array(interest.shape))
+    sides = Side.of(interest), Side.of(interest.T.tocsr())
+    return Data(*sides, Units.of(interest), np.array(interest.shape))
 
 
 def init(config: ALS, data: Data, key: jax.Array, optimizer: Any = None) -> State:
