@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from absl import flags
 
-from jaxrec.cli import options
+from jaxrec.cli import options, process
 from jaxrec.cli.options import Flag, flag
 from jaxrec.errors import InputError, JaxrecError
 
@@ -30,7 +30,7 @@ COMMANDS = {
     ),
     "train": Command(
         "Train a model on feedback, and save it.",
-        "commands.train",
+        "train.train",
         [
             *options.FEEDBACK,
             *options.METHOD,
@@ -42,11 +42,21 @@ COMMANDS = {
                 "Share held out to choose the epochs, before a fit on all.",
             ),
             flag("patience", int, "Epochs that may fail to improve on the validation data.", 3),
+            flag("start_from", str, "A model to train on from; its settings are the defaults."),
+            flag(
+                "checkpoint",
+                str,
+                "A file for the state of training. By default OUT.checkpoint, which is removed "
+                "once the model is saved.",
+            ),
+            flag("checkpoint_every", float, "Seconds between checkpoints.", 60),
+            flag("resume", bool, "Go on from the checkpoint, with the same data and flags.", False),
+            *options.DEVICES,
         ],
     ),
     "recommend": Command(
         "List the best unseen items for each user.",
-        "commands.recommend",
+        "asking.recommend",
         [
             options.MODEL_FILE,
             flag("users", list, "The users' ids. By default, all."),
@@ -57,11 +67,12 @@ COMMANDS = {
             options.K,
             options.OUT,
             *options.READING,
+            *options.DEVICES,
         ],
     ),
     "predict": Command(
         "Score given pairs of user and item.",
-        "commands.predict",
+        "asking.predict",
         [
             options.MODEL_FILE,
             flag("pairs", str, "File of user, item.", required=True),
@@ -71,7 +82,7 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "Measure a model on held-out feedback.",
-        "commands.evaluate",
+        "asking.evaluate",
         [
             options.MODEL_FILE,
             *options.FEEDBACK,
@@ -79,11 +90,12 @@ COMMANDS = {
             flag("json", bool, "Print one JSON object in place of CSV.", False),
             options.K,
             options.OUT,
+            *options.DEVICES,
         ],
     ),
     "explain": Command(
         "Show the parts of one score.",
-        "commands.explain",
+        "asking.explain",
         [
             options.MODEL_FILE,
             flag("user", str, "The user's id.", required=True),
@@ -93,7 +105,7 @@ COMMANDS = {
     ),
     "sentiment": Command(
         "List the opinions in reviews, or the sentiment of comments.",
-        "commands.sentiment",
+        "feedback.sentiment",
         [
             *(flag(kind, str, options.FEEDBACK_KINDS[kind]) for kind in ("reviews", "comments")),
             options.OUT,
@@ -103,7 +115,7 @@ COMMANDS = {
     ),
     "split": Command(
         "Divide feedback into files for training and testing.",
-        "commands.split",
+        "feedback.split",
         [
             *options.FEEDBACK,
             flag("out", str, "Folder for train-KIND.parquet and test-KIND.parquet.", required=True),
@@ -154,7 +166,10 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs one command, and returns its exit status."""
+    """Runs one command, and returns its exit status. Without `argv`, it owns the process."""
+    if argv is None:
+        process.stop_gently_when_told()
+        process.keep_compiled_code()
     log, handler = logging.getLogger("jaxrec"), logging.StreamHandler()
     before = log.level, log.propagate
     log.addHandler(handler)
@@ -169,8 +184,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"jaxrec: {error}", file=sys.stderr)
         return 1
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
+    except MemoryError as error:
+        print(f"jaxrec: Out of memory. {error} Use less data or a lower rank.", file=sys.stderr)
+        return 1
+    except OSError as error:  # Such as a full disk behind standard output.
+        print(f"jaxrec: {error}", file=sys.stderr)
+        _discard_output()
+        return 1
     except KeyboardInterrupt:
         return 130
     finally:
@@ -178,6 +199,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.setLevel(before[0])
         log.propagate = before[1]
     return 0
+
+
+def _discard_output() -> None:
+    """Python flushes standard output once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(arguments: list[str]) -> None:

@@ -94,6 +94,13 @@ HOLDING_OUT = [
     flag("k_core", int, "First keep only users and items with this many of each other."),
     SEED,
 ]
+DEVICES = [
+    flag("devices", str, "How many devices share the users, or all. By default, one."),
+    flag("distributed", bool, "Join the other processes of a Slurm job or a TPU slice.", False),
+    flag("coordinator", str, "Elsewhere, join those that meet at the first one's HOST:PORT."),
+    flag("processes", int, "With --coordinator, how many processes there are."),
+    flag("process_id", int, "With --coordinator, this one's number, from 0."),
+]
 K = flag("k", int, "Length of a list.", 10)
 MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
 OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")
@@ -111,9 +118,12 @@ def given_settings(values: flags.FlagValues) -> dict[str, Any]:
     return {name: values[name].value for name in _settings() if values[name].value is not None}
 
 
-def config_of(values: flags.FlagValues) -> Config:
-    """The preset, with just the settings that were given laid over it."""
-    preset, given = config_named(f"{values.model}:{values.preset}"), given_settings(values)
+def config_of(values: flags.FlagValues, saved: Config | None = None) -> Config:
+    """The preset or a saved model's config, with just the settings that were given laid over it."""
+    method = values.model if saved is None or values["model"].present else saved.name
+    is_saved = saved is not None and method == saved.name and not values["preset"].present
+    preset = saved if saved and is_saved else config_named(f"{method}:{values.preset}")
+    given = given_settings(values)
     for name in given.keys() - vars(preset).keys():
         raise InputError(
             f"{preset.name} has no --{name}; it is for {', '.join(_settings()[name])}."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import pandas as pd
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec import metrics
@@ -13,9 +14,9 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals, read_signals
 from jaxrec.errors import InputError
 from jaxrec.model.model import Model, check_list_length
-from jaxrec.ops.padding import padded
-from jaxrec.ops.scorers import score_pairs
-from jaxrec.ops.top_k import top_k
+from jaxrec.ops.padding import padded, round_up
+from jaxrec.ops.pruning import pruned_top_k
+from jaxrec.ops.shelf import Shelf
 
 _RANKING_METRICS = {
     "precision": metrics.precision,
@@ -37,7 +38,12 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(
-    model: Model, test: Feedback, *, k: int = 10, exclude: Feedback | pd.DataFrame | None = None
+    model: Model,
+    test: Feedback,
+    *,
+    k: int = 10,
+    exclude: Feedback | pd.DataFrame | None = None,
+    mesh: Mesh | None = None,
 ) -> dict[str, float]:
     """Every metric that the test feedback allows, by name; see docs/metrics.md.
 
@@ -50,12 +56,18 @@ def evaluate(
         test: the held-out feedback.
         k: the length of a list.
         exclude: feedback whose items are hidden from their users too, such as validation data.
+        mesh: devices to share the users.
     """
-    return evaluate_users(model, test, k=k, exclude=exclude).figures
+    return evaluate_users(model, test, k=k, exclude=exclude, mesh=mesh).figures
 
 
 def evaluate_users(
-    model: Model, test: Feedback, *, k: int = 10, exclude: Feedback | pd.DataFrame | None = None
+    model: Model,
+    test: Feedback,
+    *,
+    k: int = 10,
+    exclude: Feedback | pd.DataFrame | None = None,
+    mesh: Mesh | None = None,
 ) -> Evaluation:
     """`evaluate`, with each user's values beside the figures."""
     check_list_length(k)
@@ -68,17 +80,17 @@ def evaluate_users(
     usable = Signals(*(column[~is_hidden & ~np.isnan(signals.grades)] for column in signals))
     n_relevant = np.bincount(usable.users[usable.signs > 0], minlength=len(model.users))
 
-    parts = []
+    parts, shelf = [], model.shelf(mesh)
     if n_relevant.any():
-        parts.append(_whole_catalogue(model, usable, hidden, n_relevant, k))
+        parts.append(_whole_catalogue(shelf, usable, hidden, n_relevant, k))
         if (usable.signs <= 0).any():
-            parts.append(_rated_items(model, usable, n_relevant, k))
+            parts.append(_rated_items(shelf, usable, n_relevant, k))
     if (pairs := known.tables.get("comparisons")) is not None and (pairs.label != 0.5).any():
-        parts.append(_comparisons(model, pairs[pairs.label != 0.5]))
+        parts.append(_comparisons(shelf, pairs[pairs.label != 0.5]))
     ratings = known.tables.get("ratings", pd.DataFrame())
     if model.config.predicts_ratings and "rating" in ratings and len(ratings):
-        predictions = score_pairs(model.scorer, ratings.user, ratings.item)
-        error = jax.jit(metrics.rmse)(predictions, ratings.rating.to_numpy())
+        predictions = shelf.score_pairs(ratings.user, ratings.item)
+        error = _rmse(*map(padded, (predictions, ratings.rating.to_numpy())), len(ratings))
         parts.append(Evaluation({"rmse": float(error)}, pd.DataFrame()))
     counts = {
         "users": int(np.count_nonzero(n_relevant)),
@@ -107,34 +119,35 @@ def merit(metric: str, value: Any) -> Any:
 
 
 def _whole_catalogue(
-    model: Model, test: Signals, hidden: sparse.csr_array, n_relevant: np.ndarray, k: int
+    shelf: Shelf, test: Signals, hidden: sparse.csr_array, n_relevant: np.ndarray, k: int
 ) -> Evaluation:
     users = np.unique(test.users)
-    liked, disliked = (test.matrix(test.signs == sign, model.seen.shape)[users] for sign in (1, -1))
-    items, _ = top_k(model.shelf, users, k, hidden[users], demoted=liked)
+    liked, disliked = (test.matrix(test.signs == sign, hidden.shape)[users] for sign in (1, -1))
+    items, _ = pruned_top_k(shelf, users, k, hidden[users], demoted=liked)
     rows = np.broadcast_to(np.arange(len(users))[:, None], items.shape)
     hits, misses = (_holds(matrix, rows, items) & (items >= 0) for matrix in (liked, disliked))
     names = {name: f"{name}@{k}" for name in _RANKING_METRICS}
     figures, by_user = _ranked(users, hits, n_relevant, k, names)
-    coverage, disliked_share = _list_figures(padded(items, -1), padded(misses), len(model.items))
-    figures |= {f"coverage@{k}": float(coverage), f"disliked@{k}": float(disliked_share)}
+    n_items, room = hidden.shape[1], round_up(hidden.shape[1])
+    covered, disliked_share = map(float, _list_figures(padded(items, -1), padded(misses), room))
+    figures |= {f"coverage@{k}": round(covered * room) / n_items, f"disliked@{k}": disliked_share}
     return Evaluation(figures, by_user)
 
 
-def _rated_items(model: Model, test: Signals, n_relevant: np.ndarray, k: int) -> Evaluation:
-    scores = score_pairs(model.scorer, test.users, test.items)
+def _rated_items(shelf: Shelf, test: Signals, n_relevant: np.ndarray, k: int) -> Evaluation:
+    scores = shelf.score_pairs(test.users, test.items)
     order = np.lexsort((test.signs, -scores, test.users))
     users, rows = np.unique(test.users, return_inverse=True)
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    hits = np.zeros((len(users), min(k, len(model.items))), bool)
+    hits = np.zeros((len(users), min(k, len(shelf.listed))), bool)
     hits[rows[ranks < k], ranks[ranks < k]] = test.signs[order][ranks < k] > 0
     return _ranked(
         users, hits, n_relevant, k, {name: f"rated_{name}@{k}" for name in _RATED_METRICS}
     )
 
 
-def _comparisons(model: Model, pairs: pd.DataFrame) -> Evaluation:
-    a, b = (score_pairs(model.scorer, pairs.user, pairs[role]) for role in ("item_a", "item_b"))
+def _comparisons(shelf: Shelf, pairs: pd.DataFrame) -> Evaluation:
+    a, b = (shelf.score_pairs(pairs.user, pairs[role]) for role in ("item_a", "item_b"))
     each = _each_pair(padded(a), padded(b), padded(pairs.label.to_numpy()))
     right = pd.DataFrame({"pair_accuracy": np.asarray(each, float)[: len(pairs)]}, pairs.user)
     return Evaluation(right.mean().to_dict(), right.groupby("user").mean())
@@ -158,6 +171,11 @@ def _each_list(hits: jax.Array, n_relevant: jax.Array, k: int) -> dict[str, jax.
         name: metric(in_order, hits, k=k, n_relevant=n_relevant, reduce_fn=None)
         for name, metric in _RANKING_METRICS.items()
     }
+
+
+@jax.jit
+def _rmse(predictions: jax.Array, ratings: jax.Array, count: int) -> jax.Array:
+    return metrics.rmse(predictions, ratings, where=np.arange(len(ratings)) < count)
 
 
 @jax.jit

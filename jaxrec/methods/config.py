@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
+from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
 
 def setting(
@@ -20,6 +21,11 @@ def setting(
     """A config field. Floats are traced, so changing one compiles nothing; the rest are static."""
     limits = {"at_least": at_least, "at_most": at_most, "choices": choices}
     return dataclasses.field(default=default, metadata={"help": help, **limits})
+
+
+def memory_limit(n_bytes: float = DEFAULT_MAX_BYTES) -> Any:
+    """The field `max_bytes`."""
+    return setting(float(n_bytes), "Refuse work that needs more memory on a device.")
 
 
 def default(base: type, name: str, value: Any) -> Any:

@@ -15,6 +15,7 @@ import pandas as pd
 from jaxrec.data.attributes import attribute_matrix
 from jaxrec.data.feedback import Feedback
 from jaxrec.ops.budget import DEFAULT_MAX_BYTES, require_fit
+from jaxrec.ops.scorers import unit_rows
 
 
 @jax.tree_util.register_dataclass
@@ -53,6 +54,10 @@ class Description(NamedTuple):
     complaints: np.ndarray
     attributes: np.ndarray
     vocabulary: Vocabulary
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(table.any() for table in self[:3])
 
 
 def describe(
@@ -113,12 +118,6 @@ def profile(description: Description, *, pooled: bool = False, plain: bool = Fal
     each = strengths / np.maximum(mentions, 1)
     aspects = [strengths] if pooled else [each * praise, each * complaints]
     return np.hstack([*aspects, attributes], dtype=np.float32)
-
-
-def unit_rows(matrix: np.ndarray) -> np.ndarray:
-    """Rows of zeros stay as they are."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
-    return matrix / np.where(lengths > 0, lengths, 1).astype(matrix.dtype)[:, None]
 
 
 def _mentions(feedback: Feedback, known: tuple[str, ...] | None) -> pd.DataFrame:

@@ -24,7 +24,12 @@ class Method(Protocol):
     """
 
     def prepare(self, config: Any, feedback: Feedback) -> Any:
-        """Turns feedback into the arrays that training reads."""
+        """Turns feedback into the arrays that training reads.
+
+        If these are a named tuple, `fit` keeps a field `for_finish` from `init` and `step`, so that
+        its shapes compile nothing. A method that can use several devices also takes a `mesh`,
+        and `fit` keeps the state where the data's `layout` has it.
+        """
 
     def init(self, config: Any, data: Any, key: jax.Array, optimizer: Any = None) -> Any:
         """The state before the first epoch. A method without epochs does all its work here."""
@@ -41,6 +46,9 @@ class Method(Protocol):
         self, config: Any, scorer: Any, extras: Extras, history: Feedback
     ) -> tuple[Scorer, Extras]:
         """The scorer and extras for the users of `history`, whose items are the model's."""
+
+    def start_from(self, config: Any, state: Any, data: Any, scorer: Any, extras: Extras) -> Any:
+        """Optional. A fresh state with what a model knows, whose users and items come first."""
 
     def explain(
         self, config: Any, scorer: Any, extras: Extras, user: int, item: int, items: pd.Index

@@ -7,10 +7,11 @@ import pandas as pd
 
 from jaxrec.errors import InputError
 from jaxrec.methods.protocol import Extras
-from jaxrec.ops.scorers import Factors, score_pairs
+from jaxrec.ops.scorers import Factors
 
 _MOST_REASONS = 10
 _MOST_DRAWBACKS = 3
+_PAIRS_AT_ONCE = 2**12
 
 
 def explanation(
@@ -74,9 +75,12 @@ def frozen_share(whole: Factors, n_frozen: int, users: Any, items: Any) -> float
     """The frozen block's part of each of these scores, on average."""
     if not n_frozen or not len(users):
         return 0.0
-    sides = whole.user_factors[:, :n_frozen], whole.item_factors[:, :n_frozen]
-    parts = score_pairs(Factors(*sides, 0 * whole.item_biases), users, items)
-    totals = score_pairs(whole, users, items)
+    parts, totals = np.zeros(len(users)), whole.item_biases[items].astype(float)
+    for start in range(0, len(users), _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        products = whole.user_factors[users[some]] * whole.item_factors[items[some]]
+        parts[some] = products[:, :n_frozen].sum(1)
+        totals[some] += products.sum(1)
     return float(np.mean(parts / np.where(totals > 0, np.maximum(totals, parts), 1)))
 
 

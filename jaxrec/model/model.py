@@ -7,23 +7,27 @@ import numbers
 import os
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.cells import as_ids
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.reading import positions_in, read_any_kind, read_items, read_pairs
+from jaxrec.data.reading import positions_in, read_items, read_pairs
 from jaxrec.data.rubric import Rubric
 from jaxrec.errors import InputError
-from jaxrec.methods.baselines.popularity import popularity, same_for_all
+from jaxrec.methods.baselines.popularity import popularity
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External
 from jaxrec.methods.protocol import Extras, method_of
 from jaxrec.model import storage
-from jaxrec.ops.scorers import Factors, Scorer, score_pairs
-from jaxrec.ops.top_k import Shelf, shelve, top_k
+from jaxrec.model.newcomers import recommend_to_newcomers
+from jaxrec.ops.devices import Devices
+from jaxrec.ops.pruning import pruned_top_k
+from jaxrec.ops.scorers import Factors, Scorer
+from jaxrec.ops.shelf import Shelf, shelve
+from jaxrec.ops.top_k import top_k
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +40,7 @@ class Model:
         config: the method and its settings.
         users: the users' ids, in the order of the scorer's rows.
         items: the items' ids, likewise.
-        scorer: the arrays behind the scores, such as `scorer.item_factors`.
+        scorer: the NumPy arrays behind the scores, such as `scorer.item_factors`.
         seen: users x items, true where training saw the pair.
         popularity: each item's score for a user with no history.
         kinds: the kinds of feedback that training had.
@@ -72,7 +76,7 @@ class Model:
         Their rows follow `train.users` and `train.items`.
         """
         biases = np.zeros(len(item_factors)) if item_biases is None else item_biases
-        arrays = [np.asarray(array, np.float32) for array in (user_factors, item_factors, biases)]
+        arrays = [np.array(array, np.float32) for array in (user_factors, item_factors, biases)]
         (n_users, n_items), rank = train.shape, arrays[0].shape[-1]
         expected = [(n_users, rank), (n_items, rank), (n_items,)]
         if (found := [array.shape for array in arrays]) != expected:
@@ -81,7 +85,7 @@ class Model:
             )
         if not all(np.isfinite(array).all() for array in arrays):
             raise InputError("The factors hold NaN or infinity.")
-        return cls.of(External(), train, Factors(*jax.device_put(arrays)), {})
+        return cls.of(External(), train, Factors(*arrays), {})
 
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
@@ -95,6 +99,7 @@ class Model:
         candidates: Any = None,
         exclude: Any = None,
         include_seen: bool = False,
+        mesh: Mesh | None = None,
     ) -> pd.DataFrame:
         """The best `k` items for each user, as a frame of user, rank (from 1), item and score.
 
@@ -108,11 +113,12 @@ class Model:
             exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, or a
                 path or frame with `user` and `item` columns).
             include_seen: whether lists may hold items that their user has seen.
+            mesh: devices to share the users.
         """
         check_list_length(k)
-        options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
         if history is not None:
-            return self._recommend_new(_as_history(history, self.kinds), users, k, options)
+            options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
+            return recommend_to_newcomers(self, history, users, k=k, mesh=mesh, **options)
         rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
         hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
         allowed = None if candidates is None else self._candidate_positions(candidates)
@@ -124,9 +130,10 @@ class Model:
         if users is not None:
             hidden = hidden[rows]
         if allowed is None:
-            items, scores = top_k(self.shelf, rows, k, hidden)
+            shelf = self.shelf(mesh)
         else:
-            items, scores = top_k(shelve(self.scorer, allowed), rows, k, hidden[:, allowed])
+            shelf, hidden = shelve(self.scorer, allowed, Devices.of(mesh)), hidden[:, allowed]
+        items, scores = pruned_top_k(shelf, rows, k, hidden)
         return _lists("user", self.users, rows, "item", self.items, items, scores)
 
     def predict(self, pairs: Any) -> pd.DataFrame:
@@ -142,7 +149,7 @@ class Model:
                 "%d of %d rows have an unknown user or item, and are scored by biases alone.",
                 unknown, len(table),
             )  # fmt: skip
-        return table.astype(str).assign(score=score_pairs(self.scorer, users, items))
+        return table.astype(str).assign(score=self.shelf().score_pairs(users, items))
 
     def similar_items(self, items: Any, k: int = 10) -> pd.DataFrame:
         """The `k` items most like each of these, as a frame of item, rank, similar and score."""
@@ -150,7 +157,7 @@ class Model:
         rows = _known(self.items, items, "item", "")
         shape = len(rows), len(self.items)
         itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
-        shelf = shelve(self.scorer.similarity(), np.arange(len(self.items)))
+        shelf = shelve(self.scorer.similarity())
         return _lists(
             "item", self.items, rows, "similar", self.items, *top_k(shelf, rows, k, itself)
         )
@@ -170,7 +177,7 @@ class Model:
     def aspect_share(self, k: int = 10) -> float:
         """How much of the scores in all users' top `k` comes from aspects or attributes."""
         check_list_length(k)
-        items, _ = top_k(self.shelf, np.arange(len(self.users)), k, self.seen)
+        items, _ = pruned_top_k(self.shelf(), np.arange(len(self.users)), k, self.seen)
         return float(self._call("aspect_share", np.nonzero(items >= 0)[0], items[items >= 0]))
 
     def add_items(self, described: Feedback) -> "Model":
@@ -204,10 +211,11 @@ class Model:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
         storage.save({f.name: getattr(self, f.name) for f in dataclasses.fields(self)}, path)
 
-    @functools.cached_property
-    def shelf(self) -> Shelf:
-        """The whole catalogue, laid out for `jaxrec.ops.top_k`."""
-        return shelve(self.scorer, np.arange(len(self.items)))
+    def shelf(self, mesh: Mesh | None = None) -> Shelf:
+        """The whole catalogue on the devices, where it stays for the next call."""
+        if (devices := Devices.of(mesh)) not in self._shelves:
+            self._shelves[devices] = shelve(self.scorer, devices=devices)
+        return self._shelves[devices]
 
     def pairs_in(self, source: Any) -> sparse.csr_array:
         """Users x items, true for the known pairs of some feedback, a frame or a file."""
@@ -224,33 +232,16 @@ class Model:
         known = (users >= 0) & (items >= 0)
         return sparse.csr_array((known[known], (users[known], items[known])), self.seen.shape)
 
+    @functools.cached_property
+    def _shelves(self) -> dict[Devices, Shelf]:
+        return {}
+
     def _call(self, name: str, *arguments: Any) -> Any:
         """One of the method's functions of a trained model; see `jaxrec.methods.protocol`."""
         function = getattr(method_of(self.config), name, None)
         if function is None:
             raise InputError(f"The method {self.config.name} has no `{name}`.")
         return function(self.config, self.scorer, self.extras, *arguments)
-
-    def _recommend_new(
-        self, history: Feedback, users: Any, k: int, options: dict[str, Any]
-    ) -> pd.DataFrame:
-        asked = history.users if users is None else as_ids(users)
-        asked = as_ids("new") if users is None and asked.empty else asked
-        owners = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
-        described = history.attributes.get("user", {"user": []})["user"]
-        has_history = asked.isin(history.users[owners]) | asked.isin(described)
-        lists = []
-        if has_history.any():
-            lists.append(self.fold_in(history).recommend(asked[has_history], k, **options))
-        if (strangers := asked[~has_history].unique()).size or not lists:
-            _log.info("%d users have no known item, and get the popular ones.", len(strangers))
-            nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
-            scorer = same_for_all(self.popularity, len(strangers))
-            popular = dataclasses.replace(self, users=strangers, scorer=scorer, seen=nothing)
-            lists.append(popular.recommend(None, k, **options))
-        table = pd.concat(lists, ignore_index=True)
-        order = np.argsort(asked.unique().get_indexer(table.user), kind="stable")
-        return table.iloc[order].reset_index(drop=True)
 
     def _user_positions(self, users: Any) -> np.ndarray:
         hint = " For a new user, pass their feedback as `history` (--history)."
@@ -289,14 +280,6 @@ def _known(catalogue: pd.Index, ids: Any, noun: str, hint: str) -> np.ndarray:
     if (positions < 0).any():
         raise InputError(f"The {noun} {ids[positions.argmin()]!r} was not in training.{hint}")
     return positions
-
-
-def _as_history(history: Any, kinds: tuple[str, ...]) -> Feedback:
-    if isinstance(history, Feedback):
-        return history.with_described()
-    if not isinstance(history, pd.DataFrame | str | os.PathLike):
-        history = pd.DataFrame({"user": "new", "item": as_ids(history)})
-    return read_any_kind(history, kinds)
 
 
 def _lists(

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from jaxrec.ops.padding import pad_to, round_up
-from jaxrec.ops.scorers import rows_or_zeros
+from jaxrec.ops.scorers import rows_or_zeros, taken
 from jaxrec.ops.sparse import Rows
 
 _ENTRIES_AT_ONCE = 2**16
@@ -29,9 +28,9 @@ class HistoryProduct(NamedTuple):
     values: jax.Array
     columns: jax.Array
     starts: jax.Array
-    item_biases: jax.Array
+    item_biases: Any
     weights: jax.Array
-    targets: jax.Array | None = None
+    targets: Any = None
 
     @classmethod
     def of(cls, history: Any, item_biases: Any, weights: Any, targets: Any = None) -> Self:
@@ -46,28 +45,16 @@ class HistoryProduct(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return len(self.starts) - 1, len(self.item_biases)
 
-    def ranker(self, items: jax.Array) -> "_Ranker":
-        biases = jnp.where(items < 0, -jnp.inf, self.item_biases[items])
+    def queries(self, users: np.ndarray) -> np.ndarray:
+        return users
+
+    def ranker(self, items: np.ndarray) -> "_Ranker":
+        scorer = self._replace(item_biases=taken(self.item_biases, items, -np.inf))
         if self.targets is None:
-            return _Ranker(self._replace(item_biases=biases, weights=self.weights[:, items]))
-        places = jnp.full(self.shape[1], len(items), jnp.int32)
-        places = places.at[items].set(
-            jnp.arange(len(items), dtype=jnp.int32), mode="drop", wrap_negative_indices=False
-        )
-        return _Ranker(self._replace(item_biases=biases, targets=places[self.targets]))
-
-    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
-        def add(scores: jax.Array, part: Rows) -> jax.Array:
-            pairs = _row_numbers(part)
-            if self.targets is None:
-                cells = self.weights[part.columns, items[pairs]]
-            else:
-                matches = self.targets[part.columns] == items[pairs][:, None]
-                cells = jnp.where(matches, self.weights[part.columns], 0).sum(1)
-            return scores.at[pairs].add(part.values * cells)
-
-        known = jnp.where(items < 0, -1, users)
-        return self.fold(known, add, jnp.zeros(len(users))) + rows_or_zeros(self.item_biases, items)
+            return _Ranker(scorer, items)
+        places = np.full(self.shape[1], len(items), np.int32)
+        places[items[items >= 0]] = np.flatnonzero(items >= 0)
+        return _Ranker(scorer._replace(targets=places[np.asarray(self.targets)]), items)
 
     def similarity(self) -> "HistoryProduct":
         """An item is like those that a history of it alone would recommend."""
@@ -88,7 +75,7 @@ class HistoryProduct(NamedTuple):
         def add_part(number: jax.Array, total: jax.Array) -> jax.Array:
             places = number * size + jnp.arange(size)
             part = Rows(places, places, jnp.clip(bounds - number * size, 0, size))
-            entries = places + (firsts - bounds[:-1])[_row_numbers(part)]
+            entries = places + (firsts - bounds[:-1])[part.row_numbers()]
             values = jnp.where(places < bounds[-1], self.values[entries], 0)
             return add(total, part._replace(values=values, columns=self.columns[entries]))
 
@@ -131,11 +118,11 @@ class PieceProduct(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.whole.shape
 
-    def ranker(self, items: jax.Array) -> "_Ranker":
-        return self.whole.ranker(items)
+    def queries(self, users: np.ndarray) -> np.ndarray:
+        return users
 
-    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
-        return self.whole.score_pairs(users, items)
+    def ranker(self, items: np.ndarray) -> "_Ranker":
+        return self.whole.ranker(items)
 
     def similarity(self) -> "PieceProduct":
         """The cosine between the matrix's columns."""
@@ -148,28 +135,42 @@ class PieceProduct(NamedTuple):
 
 
 class _Ranker(NamedTuple):
-    """A scorer whose items are those to be ranked."""
+    """A scorer whose biases and targets follow the list of `items`. Queries are user positions."""
 
     scorer: HistoryProduct
+    items: Any
 
-    def __call__(self, users: jax.Array) -> jax.Array:
+    def __call__(self, queries: jax.Array) -> jax.Array:
         *_, biases, weights, targets = self.scorer
 
         def add(scores: jax.Array, part: Rows) -> jax.Array:
             if targets is None:
                 return scores + part @ weights
-            cells = scores.at[_row_numbers(part)[:, None], targets[part.columns]]
+            cells = scores.at[part.row_numbers()[:, None], targets[part.columns]]
             return cells.add(part.values[:, None] * weights[part.columns], mode="drop")
 
-        return self.scorer.fold(users, add, jnp.zeros((len(users), len(biases)))) + biases[None]
+        width = weights.shape[1] if targets is None else len(biases)
+        scores = self.scorer.fold(queries, add, jnp.zeros((len(queries), width)))
+        return (scores[:, self.items] if targets is None else scores) + biases[None]
+
+    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
+        *_, biases, weights, targets = self.scorer
+
+        def add(scores: jax.Array, part: Rows) -> jax.Array:
+            pairs = part.row_numbers()
+            if targets is None:
+                cells = weights[part.columns, self.items[places[pairs]]]
+            else:
+                matches = targets[part.columns] == places[pairs][:, None]
+                cells = jnp.where(matches, weights[part.columns], 0).sum(1)
+            return scores.at[pairs].add(part.values * cells, mode="drop")
+
+        known = jnp.where(places < 0, -1, queries)
+        return self.scorer.fold(known, add, jnp.zeros(len(known))) + rows_or_zeros(biases, places)
 
 
 def padded_rows(matrix: Any) -> Rows:
-    """A SciPy CSR matrix on the device, with room for a round number of entries."""
-    room = round_up(matrix.nnz)
-    values, columns = matrix.data.astype(np.float32), matrix.indices.astype(np.int32)
-    arrays = pad_to(values, room), pad_to(columns, room), np.int32(matrix.indptr)
-    return Rows(*jax.device_put(arrays))
+    return Rows.from_scipy(matrix)
 
 
 def cut_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -197,8 +198,3 @@ def _membership(owners: Any) -> sparse.csr_array:
     """Rows x pieces."""
     pieces = np.arange(len(owners))
     return sparse.csr_array((np.ones(len(pieces), np.float32), (np.asarray(owners), pieces)))
-
-
-def _row_numbers(rows: Rows) -> jax.Array:
-    """Each entry's row. The unused room counts as the last row's."""
-    return jnp.zeros(len(rows.values), jnp.int32).at[rows.starts[1:-1]].add(1, mode="drop").cumsum()

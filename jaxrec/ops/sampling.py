@@ -21,20 +21,24 @@ class PairFilter(NamedTuple):
     bits, and on average at most 1 in 32 other pairs passes for a member.
     """
 
-    words: jax.Array
-    row_starts: jax.Array
+    words: Any
+    row_starts: Any
 
     @classmethod
-    def build(cls, users: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> "PairFilter":
-        cells = shape[0] * shape[1]
-        n_bits = 1 << int(min(cells, _BITS_PER_PAIR * len(users), 2**32) - 1 | 31).bit_length()
+    def build(cls, pairs: Any, n_rows: int, most_pairs: int) -> "PairFilter":
+        """On the host, from a SciPy matrix. Its shapes follow the two bounds and the columns."""
+        n_columns = pairs.shape[1]
+        cells = n_rows * n_columns
+        n_bits = (
+            1 << int(min(cells, _BITS_PER_PAIR * max(most_pairs, 1), 2**32) - 1 | 31).bit_length()
+        )
         if cells <= n_bits:
-            row_starts = np.arange(shape[0], dtype=np.uint32) * np.uint32(shape[1])
+            row_starts = np.arange(n_rows, dtype=np.uint32) * np.uint32(n_columns)
         else:  # Scattered starts keep popular items from shadowing the same others for all users.
-            row_starts = np.random.default_rng(0).integers(n_bits, size=shape[0], dtype=np.uint32)
-        words = np.zeros(n_bits // 32, np.uint32)
+            row_starts = np.random.default_rng(0).integers(n_bits, size=n_rows, dtype=np.uint32)
+        words, (users, items) = np.zeros(n_bits // 32, np.uint32), pairs.nonzero()
         np.bitwise_or.at(words, *_word_and_bit(row_starts[users], items, len(words)))
-        return cls(*jax.device_put((words, row_starts)))
+        return cls(words, row_starts)
 
     def holds(self, users: jax.Array, items: jax.Array) -> jax.Array:
         word, bit = _word_and_bit(self.row_starts[users], items, len(self.words))

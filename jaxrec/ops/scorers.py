@@ -1,22 +1,27 @@
-"""The few forms in which every method ends. A scorer is a pytree of arrays."""
+"""The few forms in which every method ends.
 
-from typing import NamedTuple, Protocol
+A scorer is a named tuple of arrays, which stay on the host. To score, what it knows of the items
+goes to the devices as a ranker, and users follow a block at a time, as queries.
+"""
+
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import ArrayLike
 
 # Float32 products would otherwise run at reduced precision on GPUs and TPUs.
 EXACT = jax.lax.Precision.HIGHEST
-_PAIRS_AT_ONCE = 2**12
 
 
 class Ranker(Protocol):
-    """A scorer laid out for whole rows of scores over a fixed list of items."""
+    """A pytree that scores a fixed list of items."""
 
-    def __call__(self, users: jax.Array) -> jax.Array:
-        """`[users, items]`."""
+    def __call__(self, queries: jax.Array) -> jax.Array:
+        """`[queries, items]`."""
+
+    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
+        """Each query's score for one place in the list, where -1 is an unknown item."""
 
 
 class Scorer(Protocol):
@@ -26,32 +31,34 @@ class Scorer(Protocol):
     def shape(self) -> tuple[int, int]:
         """The numbers of users and items."""
 
-    def ranker(self, items: jax.Array) -> Ranker:
-        """A pytree that scores these items. A position of -1 is padding, and scores -inf."""
+    def queries(self, users: np.ndarray) -> np.ndarray:
+        """A row for each user. A position of -1 is an unknown user, who has only the biases."""
 
-    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
-        """`[pairs]`. A position of -1 stands for an unknown id, which leaves only the biases."""
+    def ranker(self, items: np.ndarray) -> Ranker:
+        """For these items. A position of -1 is padding, and scores -inf."""
 
     def similarity(self) -> "Scorer":
         """A scorer whose users are the items, and whose scores say how alike two items are."""
 
 
 class Product(NamedTuple):
-    """The ranker of `Factors`."""
+    """The ranker of `Factors`. As one more factor, the biases cost no pass over the scores."""
 
-    user_factors: jax.Array
-    item_factors: jax.Array
+    factors_and_biases: Any
 
-    def __call__(self, users: jax.Array) -> jax.Array:
-        return jnp.matmul(self.user_factors[users], self.item_factors.T, precision=EXACT)
+    def __call__(self, queries: jax.Array) -> jax.Array:
+        return jnp.matmul(_with_one(queries), self.factors_and_biases.T, precision=EXACT)
+
+    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
+        return (_with_one(queries) * rows_or_zeros(self.factors_and_biases, places)).sum(-1)
 
 
 class Factors(NamedTuple):
     """score = item_biases[i] + user_factors[u] . item_factors[i]"""
 
-    user_factors: jax.Array
-    item_factors: jax.Array
-    item_biases: jax.Array
+    user_factors: Any
+    item_factors: Any
+    item_biases: Any
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,38 +66,36 @@ class Factors(NamedTuple):
             raise ValueError("The factors and biases do not fit together.")
         return len(self.user_factors), len(self.item_factors)
 
-    def ranker(self, items: jax.Array) -> "Product":
-        # As one more factor, the biases cost no second pass over the scores.
-        biases = jnp.where(items < 0, -jnp.inf, self.item_biases[items])
-        return Product(
-            jnp.pad(self.user_factors, [(0, 0), (0, 1)], constant_values=1),
-            jnp.column_stack([self.item_factors[items], biases]),
-        )
+    def queries(self, users: np.ndarray) -> np.ndarray:
+        return taken(self.user_factors, users)
 
-    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
-        products = rows_or_zeros(self.user_factors, users) * rows_or_zeros(self.item_factors, items)
-        return products.sum(-1) + rows_or_zeros(self.item_biases, items)
+    def ranker(self, items: np.ndarray) -> Product:
+        columns = taken(self.item_factors, items), taken(self.item_biases, items, -np.inf)
+        return Product(np.column_stack(columns))
 
     def similarity(self) -> "Factors":
         """The cosine between item factors."""
-        lengths = jnp.linalg.norm(self.item_factors, axis=1, keepdims=True)
-        directions = self.item_factors / jnp.where(lengths > 0, lengths, 1)
-        return Factors(directions, directions, jnp.zeros_like(self.item_biases))
+        directions = unit_rows(np.asarray(self.item_factors))
+        return Factors(directions, directions, np.zeros(len(directions), np.float32))
 
 
-def score_pairs(scorer: Scorer, users: ArrayLike, items: ArrayLike) -> np.ndarray:
-    """Scores any number of pairs from the host, in blocks of one size that compile once."""
-    pairs = np.array([users, items], np.int32)
-    padded = np.pad(pairs, [(0, 0), (0, _PAIRS_AT_ONCE - pairs.shape[1] % _PAIRS_AT_ONCE)])
-    blocks = np.split(padded, padded.shape[1] // _PAIRS_AT_ONCE, axis=1)
-    return np.concatenate([_score_block(scorer, *block) for block in blocks])[: pairs.shape[1]]
-
-
-@jax.jit
-def _score_block(scorer: Scorer, users: jax.Array, items: jax.Array) -> jax.Array:
-    return scorer.score_pairs(users, items)
+def taken(table: Any, positions: np.ndarray, fill: float = 0) -> np.ndarray:
+    """On the host, the rows at these positions, with `fill` for -1."""
+    rows = np.asarray(table)[positions]
+    rows[positions < 0] = fill
+    return rows
 
 
 def rows_or_zeros(table: jax.Array, positions: jax.Array) -> jax.Array:
-    """The rows at these positions, with zeros for -1."""
+    """On a device, the rows at these positions, with zeros for -1."""
     return table.at[positions].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+
+
+def unit_rows(matrix: np.ndarray) -> np.ndarray:
+    """Rows of zeros stay as they are."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
+    return matrix / np.where(lengths > 0, lengths, 1).astype(matrix.dtype)[:, None]
+
+
+def _with_one(queries: jax.Array) -> jax.Array:
+    return jnp.pad(queries, [(0, 0), (0, 1)], constant_values=1)

@@ -7,11 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental.sparse import BCOO, BCSR
 
+from jaxrec.ops.devices import Devices
+from jaxrec.ops.layout import Layout
+from jaxrec.ops.padding import pad_to, round_up, side_by_side
+
 _NUMBERS_AT_ONCE = 2**18
 
 
 class Rows(NamedTuple):
-    """Compressed sparse rows, as SciPy lays them out."""
+    """Compressed sparse rows, as SciPy lays them out, with unused room at the end."""
 
     values: jax.Array
     columns: jax.Array
@@ -19,38 +23,66 @@ class Rows(NamedTuple):
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "Rows":
-        rows = matrix.tocsr()
-        arrays = np.float32(rows.data), np.int32(rows.indices), np.int32(rows.indptr)
-        return cls(*jax.device_put(arrays))
+        return cls.from_parts([matrix], matrix.shape[0], Devices())
+
+    @classmethod
+    def from_parts(cls, parts: list[Any], n_rows: int, devices: Devices) -> "Rows":
+        """A SciPy matrix for each device, filled up to `n_rows`. See `Layout.over_cells`."""
+        parts = [part.tocsr() for part in parts]
+        room = round_up(max(part.nnz for part in parts))
+        values = [part.data.astype(np.float32, copy=False) for part in parts]
+        columns = [part.indices.astype(np.int32, copy=False) for part in parts]
+        starts = [pad_to(part.indptr.astype(np.int32), n_rows + 1, part.nnz) for part in parts]
+        return cls(
+            devices.split(side_by_side(values, room)),
+            devices.split(side_by_side(columns, room)),
+            devices.split(np.concatenate(starts)),
+        )
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return BCSR(self[:], shape=(len(self.starts) - 1, len(dense))) @ dense
+        return self.to_jax(len(dense)) @ dense
+
+    def to_jax(self, n_columns: int) -> BCSR:
+        """As JAX's own type. No cell may be stored twice."""
+        return BCSR(self[:], shape=(len(self.starts) - 1, n_columns), unique_indices=True)
+
+    def row_numbers(self) -> jax.Array:
+        """Each entry's row. The unused room counts as one row more."""
+        return (
+            jnp.zeros(len(self.values), jnp.int32).at[self.starts[1:]].add(1, mode="drop").cumsum()
+        )
 
 
 class SparseMatrix(NamedTuple):
-    """A matrix stored by rows and by columns, so that `m @ x` and `m.T @ y` are both fast."""
+    """A matrix stored by rows and by columns, so that `m @ x` and `m.T @ y` are both fast.
+
+    Both take and give tables as its `layout` has them.
+    """
 
     by_row: Rows
-    by_column: Rows
+    by_column: Any
+    layout: Layout
 
     @classmethod
-    def from_scipy(cls, matrix: Any) -> "SparseMatrix":
-        return cls(Rows.from_scipy(matrix), Rows.from_scipy(matrix.T))
+    def from_scipy(cls, matrix: Any, layout: Layout | None = None) -> "SparseMatrix":
+        layout = layout or Layout.plain(matrix.shape)
+        parts, devices = layout.parts(matrix), layout.devices
+        by_row = Rows.from_parts(parts, layout.rows.share, devices)
+        by_column = Rows.from_parts([part.T for part in parts], layout.columns.share, devices)
+        return cls(by_row, by_column, layout)
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.by_row.starts) - 1, len(self.by_column.starts) - 1
+        return self.layout.shape
 
     @property
     def T(self) -> "SparseMatrix":
-        return SparseMatrix(self.by_column, self.by_row)
+        return SparseMatrix(self.by_column, self.by_row, self.layout.T)
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:
-        return self.by_row @ dense
-
-    def to_jax(self) -> BCSR:
-        """As JAX's own type. No cell may be stored twice."""
-        return BCSR(self.by_row[:], shape=self.shape, unique_indices=True)
+        return self.layout.over_cells(
+            lambda part, _, dense: part @ dense, self.by_row, None, dense, gives="rows"
+        )
 
 
 class Entries(NamedTuple):

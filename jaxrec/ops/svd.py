@@ -7,12 +7,15 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jax.tree_util import Partial
 from scipy import linalg, sparse
 
 from jaxrec.ops.budget import require_fit
 from jaxrec.ops.eigen import TOLERANCE, Matmul, block_width, estimate_spectrum, top_eigenpairs
 from jaxrec.ops.eigh import LeadingVectors, lazy_eigh
+from jaxrec.ops.layout import Layout
+from jaxrec.ops.padding import round_work
 from jaxrec.ops.sparse import SparseMatrix
 from jaxrec.ops.truncation import (
     canonical_vectors,
@@ -38,14 +41,20 @@ def leading_singular_vectors(
     max_bytes: float,
     key: jax.Array | None,
     tolerance: float = TOLERANCE,
+    mesh: Mesh | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Singular values above zero and their left vectors, up to `rank` and up to `threshold`."""
+    """Singular values above zero and their left vectors, up to `rank` and up to `threshold`.
+
+    The iterative solver deals the matrix's longer side to the devices of a `mesh`.
+    """
     is_tall = matrix.shape[0] > matrix.shape[1]
     wide = matrix.T.tocsr() if is_tall else matrix
     rank = min(rank or wide.shape[0], wide.shape[0])
-    iterate = functools.partial(_solve_iteratively, wide, max_bytes, key, tolerance)
+    on_devices = functools.cache(lambda: _gram_matmul(wide, mesh))
+    estimate = functools.partial(_estimate_target_and_rank, on_devices, wide.shape[0], key)
+    iterate = functools.partial(_solve_iteratively, on_devices, wide, max_bytes, key, tolerance)
     if threshold < 1:
-        values, leading = _solve_for_threshold(wide, threshold, rank, iterate, max_bytes, key)
+        values, leading = _solve_for_threshold(wide, threshold, rank, estimate, iterate, max_bytes)
     elif _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_RANK, max_bytes):
         values, leading = _solve_directly(wide)
     else:
@@ -68,12 +77,12 @@ def _solve_for_threshold(
     wide: sparse.csr_array,
     threshold: float,
     most: int,
+    estimate: Callable[[float], tuple[float, int]],
     iterate: Callable[[int], _Solution],
     max_bytes: float,
-    key: jax.Array | None,
 ) -> _Solution:
     if not _is_direct(wide, 1, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
-        target, rank = _estimate_target_and_rank(wide, threshold, key)
+        target, rank = estimate(threshold)
         rank = min(rank, most)
         while not _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_THRESHOLD, max_bytes):
             values, leading = iterate(rank)
@@ -85,11 +94,10 @@ def _solve_for_threshold(
 
 
 def _estimate_target_and_rank(
-    wide: sparse.csr_array, threshold: float, key: jax.Array | None
+    on_devices: Callable[[], Matmul], size: int, key: jax.Array | None, threshold: float
 ) -> tuple[float, int]:
     """The threshold's share of the sum of singular values, and a generous rank that reaches it."""
-    size = wide.shape[0]
-    eigenvalues, counts = jax.device_get(estimate_spectrum(_gram_matmul(wide), size, key=key))
+    eigenvalues, counts = jax.device_get(estimate_spectrum(on_devices(), size, key=key))
     descending = np.argsort(-eigenvalues)
     sums = np.cumsum((counts * singular_values_from(eigenvalues))[descending])
     rank = np.interp(threshold * sums[-1], sums, np.cumsum(counts[descending]))
@@ -109,7 +117,12 @@ def _solve_directly(wide: sparse.csr_array) -> _Solution:
 
 
 def _solve_iteratively(
-    wide: sparse.csr_array, max_bytes: float, key: jax.Array | None, tolerance: float, rank: int
+    on_devices: Callable[[], Matmul],
+    wide: sparse.csr_array,
+    max_bytes: float,
+    key: jax.Array | None,
+    tolerance: float,
+    rank: int,
 ) -> _Solution:
     size, length = wide.shape
 
@@ -124,19 +137,21 @@ def _solve_iteratively(
         max_bytes,
         f"Give this mode a rank of at most {largest:,}" if largest else "Use fewer entries",
     )
-    pairs = top_eigenpairs(_gram_matmul(wide), size, rank, key=key, tolerance=tolerance)
+    # The padding adds eigenvalues of 0, which are never wanted.
+    pairs = top_eigenpairs(on_devices(), round_work(size), rank, key=key, tolerance=tolerance)
     eigenvalues, vectors = jax.device_get(pairs)
-    return singular_values_from(eigenvalues), lambda k: vectors[:, :k]
+    return singular_values_from(eigenvalues), lambda k: vectors[:size, :k]
 
 
-def _gram_matmul(wide: sparse.csr_array) -> Matmul:
-    return Partial(_times_gram, SparseMatrix.from_scipy(wide))
+def _gram_matmul(wide: sparse.csr_array, mesh: Mesh | None) -> Matmul:
+    return Partial(_times_gram, SparseMatrix.from_scipy(wide, Layout.of(wide.shape[::-1], mesh).T))
 
 
 def _times_gram(matrix: SparseMatrix, block: jax.Array) -> jax.Array:
     """In strips of columns, which bounds the memory of the product on the matrix's longer side."""
     size, width = block.shape
     n_strips = -(-width // _STRIP_WIDTH)
-    strips = jnp.pad(block, [(0, 0), (0, -width % n_strips)]).reshape(size, n_strips, -1)
+    room = matrix.shape[0]
+    strips = jnp.pad(block, [(0, room - size), (0, -width % n_strips)]).reshape(room, n_strips, -1)
     products = jax.lax.map(lambda strip: matrix @ (matrix.T @ strip), strips.swapaxes(0, 1))
-    return products.swapaxes(0, 1).reshape(size, -1)[:, :width]
+    return products.swapaxes(0, 1).reshape(room, -1)[:size, :width]

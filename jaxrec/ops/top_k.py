@@ -5,37 +5,24 @@ each group's maximum, and only those k groups are searched.
 """
 
 import functools
-import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxrec.ops.scorers import Ranker, Scorer
+from jaxrec.ops.devices import COPIED, SPLIT, Devices
+from jaxrec.ops.padding import pad_to
+from jaxrec.ops.scorers import Ranker
+from jaxrec.ops.shelf import Shelf
 
-_SCORES_AT_ONCE = 2**22
+# A CPU likes the scores to stay in its cache, but its matrix products want enough users. Past
+# `_MOST_SCORES`, each block's memory is mapped anew. An accelerator just likes large blocks.
+_CACHED_SCORES, _ENOUGH_USERS, _MOST_SCORES = 2**20, 128, 8 * 10**6
+_SCORES_ON_ACCELERATORS = 2**27
 _CELLS_AT_ONCE = 2**13
-
-
-class Shelf(NamedTuple):
-    """Items to choose from, as `[groups, items]` padded with -1, and their ranker."""
-
-    items: jax.Array
-    ranker: Ranker
-
-
-def shelve(scorer: Scorer, items: np.ndarray) -> Shelf:
-    """Lays out these item positions for `top_k`."""
-    width = 16 if len(items) < 2**14 else 32
-    padded = np.pad(items.astype(np.int32), (0, -len(items) % width), constant_values=-1)
-    return _shelve(scorer, padded.reshape(-1, width))
-
-
-@jax.jit
-def _shelve(scorer: Scorer, items: jax.Array) -> Shelf:
-    return Shelf(items, scorer.ranker(items.ravel()))
 
 
 def top_k(
@@ -43,76 +30,103 @@ def top_k(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each user's best items and their scores, as `[users, at most k]`.
 
-    A short list ends in items of -1. Ties fall in a fixed order that does not depend on k.
+    A short list ends in items of -1. Of tied items, the first on the shelf comes first.
 
     Args:
-        shelf: the items to choose from.
+        shelf: the items to choose from. Its devices share the users.
         users: user positions.
         k: the length of a list.
         hidden: a SciPy CSR matrix, these users x the shelf's items, of cells to leave out.
         demoted: another, of cells that lose every tie.
     """
-    size = shelf.items.size
-    k = min(k, size)
-    if not len(users) or not k:
-        return np.zeros((len(users), k), np.int32), np.zeros((len(users), k), np.float32)
-    # Sizes are rounded up, so that calls of about the same size share compiled code.
-    most = min(max(_SCORES_AT_ONCE // size, 16), 2**30 // size)
-    n_blocks = math.ceil(len(users) / most)
-    block = min(_power_of_two(len(users)), most) if n_blocks == 1 else -(-len(users) // n_blocks)
-    blocks = np.resize(users.astype(np.int32), (n_blocks, block))
-    cells = [None if m is None else _Cells.of(m, block, size) for m in (hidden, demoted)]
-    items, scores = jax.device_get(_top_k(shelf, blocks, *cells, k))
-    return items.reshape(-1, k)[: len(users)], scores.reshape(-1, k)[: len(users)]
+    size, devices = shelf.items.size, shelf.devices
+    k, block = min(k, size), _block_size(-(-len(users) // devices.count), size)
+    if not len(users):
+        return np.zeros((0, k), np.int32), np.zeros((0, k), np.float32)
+    step = block * devices.count
+    marked = [m if m is None else _Marks(m, block, size, devices.count) for m in (hidden, demoted)]
+
+    def search(start: int) -> tuple[np.ndarray, np.ndarray]:
+        queries = shelf.scorer.queries(pad_to(users[start : start + step].astype(np.int32), step))
+        arrays = queries, *(marks and marks.from_row(start) for marks in marked)
+        arrays = arrays if devices.mesh is None else devices.split(arrays)
+        return jax.device_get(_search(devices, shelf.items, shelf.ranker, *arrays, k=k))
+
+    starts = range(0, len(users), step)
+    if len(starts) == 1 or devices.mesh is not None:
+        found = list(map(search, starts))
+    else:  # One block is searched while the next is made ready.
+        with ThreadPoolExecutor(3) as pool:
+            found = list(pool.map(search, starts))
+    items, scores = (np.concatenate(each)[: len(users)] for each in zip(*found, strict=True))
+    return items, scores
+
+
+def _block_size(n_users: int, n_items: int) -> int:
+    """A power of two, so that calls of about the same size share compiled code."""
+    scores = _SCORES_ON_ACCELERATORS
+    if jax.default_backend() == "cpu":
+        scores = min(max(_CACHED_SCORES, _ENOUGH_USERS * n_items), _MOST_SCORES)
+    return min(_power_of_two(n_users), _power_of_two(max(scores // n_items, 16) + 1) // 2)
 
 
 class _Cells(NamedTuple):
-    """Places in each block's flattened scores; block b owns those from starts[b] to starts[b+1]."""
+    """Places in a block's flattened scores, and how many of them count."""
 
     places: Any
-    starts: Any
+    count: Any
 
-    @classmethod
-    def of(cls, matrix: Any, block: int, size: int) -> "_Cells":
-        row_starts = np.arange(matrix.shape[0], dtype=np.int32) % block * size
-        places = np.zeros(_power_of_two(matrix.nnz + _CELLS_AT_ONCE), np.int32)
-        offsets = np.repeat(row_starts, np.diff(matrix.indptr))
-        np.add(offsets, matrix.indices, out=places[: matrix.nnz], casting="unsafe")
-        return cls(places, np.append(matrix.indptr[:-1:block], matrix.nnz).astype(np.int32))
-
-    def change(
-        self, scores: jax.Array, block: jax.Array, to: Callable[[Any], jax.Array]
-    ) -> jax.Array:
-        start, end = self.starts[block], self.starts[block + 1]
+    def change(self, scores: jax.Array, to: Callable[[Any], jax.Array]) -> jax.Array:
+        size = min(_CELLS_AT_ONCE, len(self.places))
 
         def change_some(n: jax.Array, scores: jax.Array) -> jax.Array:
-            first = start + n * _CELLS_AT_ONCE
-            places = jax.lax.dynamic_slice_in_dim(self.places, first, _CELLS_AT_ONCE)
-            places = jnp.where(first + jnp.arange(_CELLS_AT_ONCE) < end, places, scores.size)
+            places = jax.lax.dynamic_slice_in_dim(self.places, n * size, size)
             return scores.at[places].set(to(scores.at[places]), mode="drop")
 
-        return jax.lax.fori_loop(0, -((start - end) // _CELLS_AT_ONCE), change_some, scores)
+        return jax.lax.fori_loop(0, -(-self.count[0] // size), change_some, scores)
+
+
+class _Marks:
+    """A sparse matrix, cut into `_Cells` of one length: a block for each device."""
+
+    def __init__(self, matrix: Any, block: int, n_items: int, n_devices: int) -> None:
+        self.matrix, self.block, self.n_items, self.n_devices = matrix, block, n_items, n_devices
+        most = np.diff(matrix.indptr[:-1:block], append=matrix.nnz).max()
+        self.room = _power_of_two(max(most, _CELLS_AT_ONCE))
+
+    def from_row(self, start: int) -> _Cells:
+        places = np.full((self.n_devices, self.room), self.block * self.n_items, np.int32)
+        counts = np.zeros(self.n_devices, np.int32)
+        for n, own in enumerate(places):
+            bounds = self.matrix.indptr[start + n * self.block :][: self.block + 1]
+            if len(bounds) > 1:
+                counts[n] = bounds[-1] - bounds[0]
+                offsets = np.arange(len(bounds) - 1, dtype=np.int32) * self.n_items
+                own[: counts[n]] = offsets.repeat(np.diff(bounds))
+                own[: counts[n]] += self.matrix.indices[bounds[0] : bounds[-1]]
+        return _Cells(places.ravel(), counts)
 
 
 @functools.partial(jax.jit, static_argnames="k")
-def _top_k(
-    shelf: Shelf, blocks: jax.Array, hidden: _Cells, demoted: _Cells | None, k: int
-) -> tuple[jax.Array, jax.Array]:
-    n_groups, width = shelf.items.shape
+def _search(devices: Devices, items: jax.Array, ranker: Ranker, *of_users: Any, k: int) -> Any:
+    on_each = devices.each(functools.partial(_best, k), (COPIED, COPIED, SPLIT), SPLIT)
+    return devices.copy(on_each(items, ranker, of_users))
 
-    def best_of(block: jax.Array) -> tuple[jax.Array, jax.Array]:
-        scores = shelf.ranker(blocks[block]).ravel()
-        if demoted is not None:
-            scores = demoted.change(scores, block, lambda cells: _just_below(cells.get()))
-        scores = hidden.change(scores, block, lambda cells: jnp.float32(-jnp.inf))
-        scores = scores.reshape(-1, n_groups, width)
-        _, groups = jax.lax.top_k(scores.max(2), min(k, n_groups))
-        finalists = jax.vmap(lambda rows, chosen: rows[chosen].ravel())(scores, groups)
-        best, places = jax.lax.top_k(finalists, k)
-        items = shelf.items[jnp.take_along_axis(groups, places // width, 1), places % width]
-        return jnp.where(best > -jnp.inf, items, -1), best
 
-    return jax.lax.map(best_of, jnp.arange(len(blocks)))
+def _best(k: int, items: jax.Array, ranker: Ranker, of_users: Any) -> tuple[jax.Array, jax.Array]:
+    (n_groups, width), (queries, hidden, demoted) = items.shape, of_users
+    scores = ranker(queries).ravel()
+    if demoted is not None:
+        scores = demoted.change(scores, lambda cells: _just_below(cells.get()))
+    scores = hidden.change(scores, lambda cells: jnp.float32(-jnp.inf))
+    scores = scores.reshape(-1, n_groups, width)
+    _, groups = jax.lax.top_k(scores.max(2), min(k, n_groups))
+    # Back in the shelf's order. On CPUs this is much quicker than `sort`.
+    groups = -jax.lax.top_k(-groups.astype(jnp.float32), groups.shape[1])[0].astype(jnp.int32)
+    finalists = jax.vmap(lambda rows, chosen: rows[chosen].ravel())(scores, groups)
+    best, places = jax.lax.top_k(finalists, k)
+    found = items[jnp.take_along_axis(groups, places // width, 1), places % width]
+    return jnp.where(best > -jnp.inf, found, -1), best
 
 
 def _just_below(scores: jax.Array) -> jax.Array:
@@ -122,4 +136,4 @@ def _just_below(scores: jax.Array) -> jax.Array:
 
 
 def _power_of_two(size: int) -> int:
-    return 1 << (size - 1).bit_length()
+    return 1 << int(size - 1).bit_length()

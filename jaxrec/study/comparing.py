@@ -11,13 +11,14 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.splitting import k_fold, split
 from jaxrec.errors import InputError
 from jaxrec.evaluation.held_out import evaluate_users
 from jaxrec.methods.config import Config
 from jaxrec.methods.registry import config_named
 from jaxrec.study.comparison import Comparison
-from jaxrec.study.record import environment, fingerprint
+from jaxrec.study.record import environment
 from jaxrec.training.loop import fit
 
 _log = logging.getLogger(__name__)

@@ -2,26 +2,35 @@
 
 import dataclasses
 import functools
+import hashlib
+import inspect
 import logging
 import numbers
-import sys
-from typing import Any
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
+import numpy as np
 import pandas as pd
+from jax.sharding import Mesh
 from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.rubric import is_action, list_actions
 from jaxrec.data.splitting import split
-from jaxrec.errors import DivergenceError, InputError
+from jaxrec.errors import InputError
 from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
+from jaxrec.ops.devices import Devices
+from jaxrec.training import continuing, epochs
+from jaxrec.training.checkpoints import Checkpoints, Progress
 
 _log = logging.getLogger(__name__)
+_VALIDATION = "validation_"
 
 
 def fit(
@@ -33,6 +42,11 @@ def fit(
     validation: Feedback | float | None = None,
     patience: int = 3,
     progress: bool | None = None,
+    mesh: Mesh | None = None,
+    start_from: Model | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 60,
+    resume: bool = False,
 ) -> Model:
     """Trains a method on feedback.
 
@@ -46,83 +60,149 @@ def fit(
             trained on all of them for the best number of epochs.
         patience: with `validation`, how many epochs in a row may fail to improve on the best.
         progress: whether to show a bar; by default in terminals and notebooks.
+        mesh: the devices to deal the users to. Each process makes the same call, and gets the
+            whole model. See docs/devices.md.
+        start_from: a model to train on from. The feedback may hold new users and items.
+        checkpoint: a file for the state of training, written from time to time, at the end, and
+            on Ctrl-C.
+        checkpoint_every: the seconds between those times.
+        resume: whether to go on from the checkpoint, to the same bits as an unbroken run.
 
     Raises:
         DivergenceError: if training leaves the finite numbers.
     """
     _check(config, train, seed, patience)
-    if validation is not None and not isinstance(validation, Feedback):
-        how: dict[str, Any] = {"seed": seed, "optimizer": optimizer, "progress": progress}
-        part, held_out = split(train, validation, by="user", seed=seed)
-        if hasattr(config, "epochs"):
-            config = fit(config, part, validation=held_out, patience=patience, **how).config
-        return fit(config, train, **how)
-    train, method = train.with_described().settled(), method_of(config)
-    data = method.prepare(config, train)
-    history: list[dict[str, float]] = []
-
-    def model_of(state: Any, **changes: Any) -> Model:
-        scorer, extras = method.finish(config, state, data)
-        return Model.of(
-            dataclasses.replace(config, **changes), train, scorer, jax.device_get(extras)
-        )
-
-    state, best, best_epoch = _init(config, data, seed, optimizer), None, 0
-    epochs = range(1, getattr(config, "epochs", 0) + 1)
-    hidden = None if progress is None and epochs else not (progress and epochs)
-    with tqdm(epochs, config.name, unit="epoch", disable=hidden) as bar:
-        for epoch in bar:
-            state, info, finite = _compiled_step(config.implementation)(
-                config, state, data, seed, epoch, optimizer
-            )
-            if not finite:
-                raise _divergence(config, epoch, optimizer)
-            row = {name: float(value) for name, value in jax.device_get(info).items()}
-            history.append({"epoch": epoch, "loss": row["loss"], **row})
-            bar.set_postfix(loss=row["loss"], refresh=False)
-            if validation is None:
-                continue
-            model = model_of(state, epochs=epoch)
-            figures = evaluate(model, validation)
-            name = main_metric(figures)
-            history[-1][f"validation_{name}"] = figures[name]
-            if best is None or merit(name, figures[name]) > best[0]:
-                best, best_epoch = (merit(name, figures[name]), model), epoch
-            elif epoch - best_epoch >= patience:
-                _log.info("Stopped after epoch %d: %s was best at %d.", epoch, name, best_epoch)
-                break
-    model = model_of(state) if best is None else best[1]
-    return dataclasses.replace(model, loss_history=pd.DataFrame(history))
+    _check_abilities(config, mesh, start_from, checkpoint, resume)
+    run = _Run(seed, optimizer, patience, progress, mesh, start_from)
+    path = None if checkpoint is None else Path(checkpoint).expanduser()
+    describe = functools.partial(_describe, run, config, train, validation)
+    checkpoints = Checkpoints(path, checkpoint_every, Devices.of(mesh), describe)
+    checkpoints.open(resume)
+    if validation is None or isinstance(validation, Feedback):
+        return _train(run, config, train, validation, checkpoints)
+    part, held_out = split(train, validation, by="user", seed=seed)
+    if hasattr(config, "epochs"):
+        if checkpoints.chosen_epochs is None:
+            chosen: Any = _train(run, config, part, held_out, checkpoints).config
+            checkpoints.chosen_epochs = chosen.epochs
+        config = _with_epochs(config, checkpoints.chosen_epochs)
+    return _train(run, config, train, None, checkpoints)
 
 
-@functools.partial(jax.jit, static_argnames="optimizer")
-def _init(config: Config, data: Any, seed: int, optimizer: Any) -> Any:
-    return method_of(config).init(config, data, _key(seed, 0), optimizer)
+class _Run(NamedTuple):
+    seed: int
+    optimizer: Any
+    patience: int
+    shows_bar: bool | None
+    mesh: Mesh | None
+    start: Model | None
 
 
-@functools.cache
-def _compiled_step(implementation: str) -> Any:
-    options = getattr(sys.modules[implementation], "COMPILER_OPTIONS", None)
-    return jax.jit(_step, static_argnames="optimizer", compiler_options=options)
+def _train(
+    run: _Run,
+    config: Config,
+    train: Feedback,
+    validation: Feedback | None,
+    checkpoints: Checkpoints,
+) -> Model:
+    train, method = train.with_described(), method_of(config)
+    train = train.settled() if run.start is None else continuing.with_past(train, run.start)
+    data = method.prepare(config, train, **({} if run.mesh is None else {"mesh": run.mesh}))
+    state = epochs.first_state(config, data, run.seed, run.optimizer)
+    if run.start is not None:
+        state = method.start_from(config, state, data, run.start.scorer, run.start.extras)
+    progress, total = checkpoints.resumed(state), getattr(config, "epochs", 0)
+    if (done := len(progress.history)) > total:
+        raise InputError(f"The checkpoint is after epoch {done}. Give epochs={done} or more.")
+    del state
+
+    def model_of(state: Any) -> Model:
+        return Model.of(config, train, *jax.device_get(method.finish(config, state, data)))
+
+    hidden = None if run.shows_bar is None and total else not (run.shows_bar and total)
+    steps = epochs.states_after(done, config, progress.state, data, run.seed, run.optimizer)
+    try:
+        with tqdm(desc=config.name, total=total, initial=done, unit="epoch", disable=hidden) as bar:
+            while _epochs_since_best(progress) < run.patience and (step := next(steps, None)):
+                state, row = step
+                if validation is not None:
+                    figures = evaluate(model_of(state), validation, mesh=run.mesh)
+                    row[_VALIDATION + main_metric(figures)] = figures[main_metric(figures)]
+                progress = _after(progress, state, row)
+                checkpoints.save_if_due(progress)
+                bar.set_postfix(loss=row["loss"], refresh=False)
+                bar.update()
+    except KeyboardInterrupt:
+        if not checkpoints.devices.span_processes:  # The others might never join in.
+            checkpoints.save(progress)
+        raise
+    del steps
+    checkpoints.save(progress)
+
+    model = model_of(progress.state if progress.best is None else progress.best)
+    if progress.best is not None:
+        best = len(progress.history) - _epochs_since_best(progress)
+        _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
+        model = dataclasses.replace(model, config=_with_epochs(config, best))
+    if run.start is not None:
+        model = continuing.with_past_popularity(model, train, run.start)
+    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)))
 
 
-def _step(
-    config: Config, state: Any, data: Any, seed: int, epoch: int, optimizer: Any
-) -> tuple[Any, dict[str, jax.Array], jax.Array]:
-    state, info = method_of(config).step(config, state, data, _key(seed, epoch), optimizer)
-    floats = [x for x in jax.tree.leaves(state) if jnp.issubdtype(x.dtype, jnp.floating)]
-    # Squares, because scores are products: factors may be finite while their scores are not.
-    return state, info, jnp.isfinite(info["loss"] + sum(jnp.vdot(x, x) for x in floats))
+def _after(progress: Progress, state: Any, row: dict[str, float]) -> Progress:
+    progress = Progress(state, (*progress.history, row), progress.best)
+    is_best = any(name.startswith(_VALIDATION) for name in row) and not _epochs_since_best(progress)
+    return progress._replace(best=state) if is_best else progress
 
 
-def _key(seed: int, epoch: int) -> jax.Array:
-    return jax.random.fold_in(jax.random.key(seed), epoch)
+def _epochs_since_best(progress: Progress) -> int:
+    """0 without validation."""
+    for name in progress.history[0] if progress.history else ():
+        if name.startswith(_VALIDATION):
+            values = np.array([row[name] for row in progress.history])
+            return len(values) - 1 - int(merit(name.removeprefix(_VALIDATION), values).argmax())
+    return 0
 
 
-def _divergence(config: Config, epoch: int, optimizer: Any) -> DivergenceError:
-    rate = getattr(config, "learning_rate", None)
-    mend = "the optimizer's learning rate" if optimizer else f"learning_rate (now {rate})"
-    return DivergenceError(f"Training diverged in epoch {epoch}. Lower {mend}.")
+def _with_epochs(config: Any, epochs: int | None) -> Config:
+    return dataclasses.replace(config, epochs=epochs)
+
+
+def _describe(
+    run: _Run, config: Config, train: Feedback, validation: Feedback | float | None
+) -> dict[str, Any]:
+    """All that the state after an epoch depends on."""
+
+    def digest(*parts: bytes) -> str:
+        return hashlib.sha256(b"".join(parts)).hexdigest()
+
+    settings = {n: v for n, v in vars(config).items() if n not in ("epochs", "max_bytes")}
+    return {
+        "model": config.name,
+        **settings,
+        "seed": int(run.seed),
+        "devices": Devices.of(run.mesh).count,
+        "own_optimizer": run.optimizer is not None,
+        "training data": digest(repr([fingerprint(train), *train.users, *train.items]).encode()),
+        "validation data": fingerprint(validation)
+        if isinstance(validation, Feedback)
+        else validation,
+        "starting data": run.start
+        and digest(*(np.asarray(a).tobytes() for a in jax.tree.leaves(run.start.scorer))),
+    }
+
+
+def _check_abilities(
+    config: Config, mesh: Mesh | None, start: Model | None, checkpoint: Any, resume: bool
+) -> None:
+    if mesh is not None and "mesh" not in inspect.signature(method_of(config).prepare).parameters:
+        raise InputError(f"{config.name} trains on one device. Leave out the mesh (--devices).")
+    if start is not None:
+        continuing.check_start(config, start)
+    if (checkpoint is not None or resume) and not hasattr(config, "epochs"):
+        raise InputError(f"{config.name} has no epochs, and so no checkpoints.")
+    if resume and checkpoint is None:
+        raise InputError("To resume, give the checkpoint's path.")
 
 
 def _check(config: Config, train: Feedback, seed: int, patience: int) -> None:

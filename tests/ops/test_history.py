@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -5,6 +6,7 @@ from scipy import sparse
 
 from jaxrec.ops.gram import as_table, gram, invert_in_place
 from jaxrec.ops.history import HistoryProduct, PieceProduct
+from jaxrec.ops.shelf import shelve
 
 
 def random_matrix(shape, density):
@@ -23,10 +25,10 @@ def test_scorers_agree_with_a_plain_product(form):
     }[form]()
     expected = (history @ matrix).toarray() + biases
     users, items = np.array([8, 0, 8, 3]), np.array([39, 2, 0, 7])
-    rows = scorer.ranker(jnp.array([*items, -1]))(jnp.array(users))
+    rows = jax.device_put(scorer.ranker(np.array([*items, -1])))(jnp.array(users))
     np.testing.assert_allclose(rows[:, :-1], expected[users][:, items], rtol=1e-5)
     assert (rows[:, -1] == -np.inf).all()
-    pairs = scorer.score_pairs(jnp.array([*users, -1, 2]), jnp.array([*items, 5, -1]))
+    pairs = shelve(scorer).score_pairs([*users, -1, 2], [*items, 5, -1])
     np.testing.assert_allclose(pairs, [*expected[users, items], biases[5], 0], rtol=1e-5)
 
 

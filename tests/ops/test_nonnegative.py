@@ -4,8 +4,8 @@ import pytest
 from scipy import optimize
 
 from jaxrec.methods.nmtf.problems import SharedQuadratic
-from jaxrec.ops.noise import noise_level
 from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
+from jaxrec.ops.weighting import noise_level
 
 
 def test_a_sweep_equals_one_column_after_another():

@@ -3,8 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, setting
-from jaxrec.ops.budget import DEFAULT_MAX_BYTES
+from jaxrec.methods.config import Config, memory_limit, setting
 
 
 def _threshold(mode: str) -> Any:
@@ -54,7 +53,7 @@ class HOSVD(Config):
     degree_power: float = setting(
         0.15, "Entries are divided by their user's and item's degree to this power.", at_most=1
     )
-    max_bytes: float = setting(float(DEFAULT_MAX_BYTES), "Refuse work that needs more memory.")
+    max_bytes: float = memory_limit()
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.errors import InputError
@@ -17,6 +18,7 @@ from jaxrec.ops.budget import require_fit
 from jaxrec.ops.eigen import TOLERANCE
 from jaxrec.ops.hosvd import unfold
 from jaxrec.ops.svd import leading_singular_vectors
+from jaxrec.ops.weighting import noise_edge
 
 _log = logging.getLogger(__name__)
 # Vectors with close singular values are shrunk alike, so they need not be told apart.
@@ -43,7 +45,7 @@ class Projection(NamedTuple):
 
 
 def decompose(
-    config: HOSVD, tensor: Tensor, shape: tuple[int, int, int], key: jax.Array
+    config: HOSVD, tensor: Tensor, shape: tuple[int, int, int], key: jax.Array, mesh: Mesh | None
 ) -> Projection:
     """Finds each mode's vectors. The user and level modes cost nothing if they are left whole."""
     n_users, n_levels, n_items = shape
@@ -52,7 +54,12 @@ def decompose(
         limits = {"rank": rank or None, "threshold": getattr(config, f"{mode}_threshold")}
         try:
             values, vectors = leading_singular_vectors(
-                matrix, **limits, max_bytes=config.max_bytes, key=key, tolerance=tolerance
+                matrix,
+                **limits,
+                max_bytes=config.max_bytes,
+                key=key,
+                tolerance=tolerance,
+                mesh=mesh,
             )
         except InputError as error:
             raise InputError(f"The {mode} mode{_RANK_SETTINGS[mode]}: {error}") from None
@@ -71,7 +78,8 @@ def decompose(
     tolerance = _TOLERANCE_WITH_SHRINKAGE if config.shrinkage else TOLERANCE
     values, vectors = leading("item", by_item, config.rank, tolerance)
     # The gain is a ridge's to the fourth power, which keeps less of the noise than a ridge does.
-    roots = (1 + config.shrinkage * (_noise_edge(tensor) / values) ** 2) ** -2
+    users, items = (np.count_nonzero(np.bincount(ids)) for ids in (tensor.users, tensor.items))
+    roots = (1 + config.shrinkage * (noise_edge(tensor.values, (users, items)) / values) ** 2) ** -2
     whole = Projection(vectors * (roots / roots[0]).astype(np.float32), level_mix)
     if config.user_threshold == 1 and not config.user_rank:
         return whole
@@ -124,12 +132,6 @@ def _user_unfolding(tensor: Tensor, n_users: int, n_items: int, columns: np.ndar
 
 def _codes(tensor: Tensor, n_items: int) -> np.ndarray:
     return tensor.levels.astype(np.int64) * n_items + tensor.items
-
-
-def _noise_edge(tensor: Tensor) -> float:
-    """About the largest singular value that these entries would give with no pattern in them."""
-    sizes = (np.count_nonzero(np.bincount(ids)) for ids in (tensor.users, tensor.items))
-    return np.sum(tensor.values**2, dtype=float) ** 0.5 * sum(size**-0.5 for size in sizes)
 
 
 def _require_outputs_fit(config: HOSVD, n_outputs: int, n_users: int, rank: int) -> None:

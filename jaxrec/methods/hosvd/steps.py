@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import pandas as pd
+from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.hosvd.config import HOSVD
@@ -12,20 +13,26 @@ from jaxrec.methods.hosvd.projection import Projection, decompose, project
 from jaxrec.methods.hosvd.scorer import LevelFactors
 from jaxrec.methods.hosvd.tensor import Axes, Tensor, read_tensor
 from jaxrec.methods.protocol import Extras, register_configs
+from jaxrec.ops.devices import Devices
 from jaxrec.ops.scorers import Factors
 
 register_configs(HOSVD)
 SCORERS = (LevelFactors,)
 
 
-class Data(NamedTuple):
+class Problem(NamedTuple):
     tensor: Tensor
     axes: Axes
     n_users: int
 
 
-def prepare(config: HOSVD, feedback: Feedback) -> Data:
-    return Data(*read_tensor(config, feedback), len(feedback.users))
+class Data(NamedTuple):
+    devices: Devices
+    for_finish: Problem
+
+
+def prepare(config: HOSVD, feedback: Feedback, mesh: Mesh | None = None) -> Data:
+    return Data(Devices.of(mesh), Problem(*read_tensor(config, feedback), len(feedback.users)))
 
 
 def init(config: HOSVD, data: Data, key: jax.Array, optimizer: Any = None) -> jax.Array:
@@ -34,16 +41,17 @@ def init(config: HOSVD, data: Data, key: jax.Array, optimizer: Any = None) -> ja
 
 
 def finish(config: HOSVD, state: jax.Array, data: Data) -> tuple[Factors | LevelFactors, Extras]:
-    shape = data.n_users, data.axes.n_levels, len(data.axes.item_scales)
-    return _assemble(config, decompose(config, data.tensor, shape, state), data)
+    tensor, axes, n_users = problem = data.for_finish
+    shape = n_users, axes.n_levels, len(axes.item_scales)
+    return _assemble(config, decompose(config, tensor, shape, state, data.devices.mesh), problem)
 
 
 def fold_in(
     config: HOSVD, scorer: Any, extras: Extras, history: Feedback
 ) -> tuple[Factors | LevelFactors, Extras]:
     """Projects new users as training did its own, so a known history gets the known scores."""
-    data = Data(*read_tensor(config, history, _unpack(Axes, extras)), len(history.users))
-    return _assemble(config, _unpack(Projection, extras), data)
+    problem = Problem(*read_tensor(config, history, _unpack(Axes, extras)), len(history.users))
+    return _assemble(config, _unpack(Projection, extras), problem)
 
 
 def explain(
@@ -61,15 +69,16 @@ def explain(
 
 
 def _assemble(
-    config: HOSVD, projection: Projection, data: Data
+    config: HOSVD, projection: Projection, problem: Problem
 ) -> tuple[Factors | LevelFactors, Extras]:
-    users = project(config, projection, data.tensor, data.n_users)
-    items = projection.item_vectors / data.axes.item_scales[:, None]
-    arrays = data.tensor._asdict() | data.axes._asdict() | projection._asdict()
+    tensor, axes, n_users = problem
+    users = project(config, projection, tensor, n_users)
+    items = projection.item_vectors / axes.item_scales[:, None]
+    arrays = tensor._asdict() | axes._asdict() | projection._asdict()
     extras = {name: array for name, array in arrays.items() if array is not None}
     if config.scoring == "max":
-        return LevelFactors(*jax.device_put((users, items))), extras
-    return Factors(*jax.device_put((users[0], items, np.zeros(len(items), np.float32)))), extras
+        return LevelFactors(users, items), extras
+    return Factors(users[0], items, np.zeros(len(items), np.float32)), extras
 
 
 def _unpack(cls: Any, extras: Extras) -> Any:

@@ -11,6 +11,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import grades_or_win_rates, read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.hosvd.config import HOSVD
+from jaxrec.ops.weighting import degree_scales
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> 
     degrees, items = np.diff(feedback.seen.indptr), feedback.seen.indices.astype(np.int32)
     users = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
     values = np.float32(config.dislike_weight) ** (trust * (1 - grades))
-    values *= _scales(config, degrees)[users] * axes.item_scales[items]
+    values *= degree_scales(degrees, config.degree_power)[users] * axes.item_scales[items]
     if axes.level_grades is not None:
         midpoints = (axes.level_grades[:-1] + axes.level_grades[1:]) / 2
         return Tensor(
@@ -87,7 +88,8 @@ def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
 
 def _settle_axes(config: HOSVD, feedback: Feedback, grades: np.ndarray) -> Axes:
     _check_third_mode(config, feedback)
-    scales = _scales(config, np.bincount(feedback.seen.indices, minlength=len(feedback.items)))
+    degrees = np.bincount(feedback.seen.indices, minlength=len(feedback.items))
+    scales = degree_scales(degrees, config.degree_power)
     if config.third_mode == "category":
         described, _ = attribute_matrix(feedback.attributes["item"], feedback.items)
         lacking = np.diff(described.indptr) == 0  # Such items share a category of their own.
@@ -116,7 +118,3 @@ def _check_third_mode(config: HOSVD, feedback: Feedback) -> None:
         raise InputError(
             f"third_mode={config.third_mode} needs {source}. Give them, or use third_mode=auto."
         )
-
-
-def _scales(config: HOSVD, degrees: np.ndarray) -> np.ndarray:
-    return (np.maximum(degrees, 1) ** -config.degree_power).astype(np.float32)

@@ -10,3 +10,4 @@ from .trained import aspect_share as aspect_share
 from .trained import explain as explain
 from .trained import finish as finish
 from .trained import fold_in as fold_in
+from .trained import start_from as start_from

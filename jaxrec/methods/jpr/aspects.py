@@ -23,16 +23,16 @@ def describes_items(feedback: Feedback) -> bool:
     return "item" in feedback.attributes or not {"reviews", "aspects"}.isdisjoint(feedback.tables)
 
 
-def frozen_block(description: Description, item_scales: Any) -> np.ndarray:
+def frozen_block(description: Description, item_scales: np.ndarray) -> np.ndarray:
     """The profile, times the root of each item's count: tastes alone cannot favour known items."""
-    return profile(description) / np.asarray(item_scales)[:, None] ** 2
+    return profile(description) / item_scales[:, None] ** 2
 
 
 def user_weights(
     config: JPR, choices: Choices, block: Any, unit: Any = None, average: Any = None
 ) -> tuple[np.ndarray, Any, Any]:
     """Each user's weights. Also gives the penalty's unit and the average user, for new users."""
-    factors = np.asarray(block) * np.asarray(choices.item_scales)[:, None]
+    factors = np.asarray(block) * choices.scales_of_items[:, None]
     unit = np.float32(np.sum(factors**2) / factors.shape[1] + 1e-12) if unit is None else unit
     weights, average = user_vectors(
         choices._replace(noise=unit), factors, config.aspect_shrinkage, average

@@ -17,10 +17,11 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import Signals, read_interest
-from jaxrec.ops.noise import noise_level
+from jaxrec.data.signals import read_interest
+from jaxrec.ops.layout import Axis, Layout
 from jaxrec.ops.scorers import EXACT
 from jaxrec.ops.sparse import SparseMatrix
+from jaxrec.ops.weighting import degree_scales, noise_level, rescaled
 
 # The weight of the average user in everyone's vector. It speaks for those with no history.
 _PRIOR = 0.02
@@ -41,30 +42,36 @@ class Choices(NamedTuple):
     item_scales: Any
     noise: Any
 
+    @property
+    def scales_of_items(self) -> np.ndarray:
+        """On the host, with no padding."""
+        return self.matrix.layout.columns.get(self.item_scales)
 
-def read_choices(feedback: Feedback, item_scales: Any = None) -> Choices:
+
+def read_choices(feedback: Feedback, layout: Layout, item_scales: Any = None) -> Choices:
     """`item_scales` are the training data's, when the feedback is that of new users."""
-    matrix, user_scales, item_scales = _weigh(read_interest(feedback), item_scales)
-    return Choices(SparseMatrix.from_scipy(matrix), user_scales, item_scales, noise_level(matrix))
+    matrix, *scales = _weigh(read_interest(feedback), item_scales)
+    of_users, of_items = map(Axis.put, layout, scales, (1, 1))
+    return Choices(SparseMatrix.from_scipy(matrix, layout), of_users, of_items, noise_level(matrix))
 
 
 def scales_of(counts: np.ndarray) -> np.ndarray:
-    return (np.maximum(counts, 1) ** -0.25).astype(np.float32)
+    return degree_scales(counts, 0.25)
 
 
-def look_assigned(signals: Signals, shape: tuple[int, int]) -> bool:
+def look_assigned(seen: sparse.csr_array) -> bool:
     """Whether users seem to have been dealt their items, as in a survey, and not to have chosen.
 
     The first singular value of who saw what is popularity, and the second is the strongest
     personal pattern. Items look dealt if shuffling them among the users leaves that as strong.
     """
-    if min(shape) < 3:
+    if min(seen.shape) < 3:
         return False
-    strengths = []
-    for items in (signals.items, np.random.default_rng(0).permutation(signals.items)):
-        seen = sparse.csr_array((np.ones(len(items), bool), (signals.users, items)), shape)
-        strengths.append(_second_singular_value(_weigh(seen)[0]))
-    return bool(strengths[0] < 1.04 * strengths[1])
+    items = np.random.default_rng(0).permutation(seen.indices)
+    shuffled = sparse.csr_array((seen.data, items, seen.indptr), seen.shape, copy=True)
+    shuffled.sum_duplicates()
+    real, chance = (_second_singular_value(_weigh(matrix)[0]) for matrix in (seen, shuffled))
+    return bool(real < 1.04 * chance)
 
 
 def sweep(
@@ -78,22 +85,32 @@ def sweep(
     return item_factors, energy - jnp.sum(item_factors * sums) + penalty * jnp.sum(user_factors**2)
 
 
-@jax.jit
 def user_vectors(
-    choices: Choices, item_factors: jax.Array, shrinkage: float, average: jax.Array | None = None
-) -> tuple[jax.Array, jax.Array]:
+    choices: Choices, item_factors: np.ndarray, shrinkage: float, average: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Each user's factors, scaled so that the user's own items score about 1.
 
     Light and heavy users then strike the same balance between choice and liking. Also gives the
     average user, whom new users lean on.
     """
+    users, items = choices.matrix.layout
+    vectors, average = _user_vectors(choices, items.put(item_factors), shrinkage, average)
+    return users.get(vectors), np.asarray(average)
+
+
+@jax.jit
+def _user_vectors(
+    choices: Choices, item_factors: jax.Array, shrinkage: float, average: Any
+) -> tuple[jax.Array, jax.Array]:
+    users = choices.matrix.layout.rows
     factors, sums = _solve(choices.matrix, item_factors, shrinkage * choices.noise)
     totals = choices.matrix @ choices.item_scales[:, None]
     own_scores = (factors * sums).sum(1, keepdims=True) / jnp.maximum(totals, 1e-30)
     vectors = jnp.hstack([factors, own_scores]) / choices.user_scales[:, None]
-    average = vectors.mean(0) if average is None else average
+    average = vectors.sum(0) / users.size if average is None else average
     vectors += _PRIOR * average[None]
-    return vectors[:, :-1] / jnp.maximum(vectors[:, -1:], 1e-30), average
+    scaled = vectors[:, :-1] / jnp.maximum(vectors[:, -1:], 1e-30)
+    return users.place(scaled), users.devices.copy(average)
 
 
 def _solve(
@@ -107,13 +124,10 @@ def _solve(
 
 
 def _weigh(matrix: sparse.csr_array, item_scales: Any = None) -> tuple[sparse.csr_array, Any, Any]:
-    sizes = np.diff(matrix.indptr)
-    user_scales = scales_of(sizes)
+    user_scales = scales_of(np.diff(matrix.indptr))
     if item_scales is None:
         item_scales = scales_of(np.bincount(matrix.indices, minlength=matrix.shape[1]))
-    values = np.float32(matrix.data) * np.repeat(user_scales, sizes) * item_scales[matrix.indices]
-    weighed = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-    return weighed, user_scales, item_scales
+    return rescaled(matrix, user_scales, item_scales), user_scales, item_scales
 
 
 def _second_singular_value(matrix: sparse.csr_array) -> float:

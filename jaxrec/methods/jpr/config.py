@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
-from jaxrec.methods.config import Config, default, setting
+from jaxrec.methods.config import Config, default, memory_limit, setting
 
 OPTIMIZERS = ("adagrad", "sgd", "adam", "adamw", "rmsprop")
 
@@ -28,6 +28,7 @@ class PairwiseConfig(Config):
     regularization_power: float = setting(
         0.25, "A row's penalty grows with its number of examples to this power.", at_most=1
     )
+    max_bytes: float = memory_limit(16e9)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

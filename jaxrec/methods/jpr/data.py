@@ -2,10 +2,11 @@
 
 import logging
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals, read_signals
@@ -13,19 +14,14 @@ from jaxrec.methods.jpr.aspects import Aspects, describes_items
 from jaxrec.methods.jpr.choice import Choices, look_assigned, read_choices
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
 from jaxrec.methods.jpr.optimizers import Sides
-from jaxrec.methods.jpr.terms import (
-    Catalogue,
-    Comparisons,
-    Histories,
-    Push,
-    RatingPairs,
-    Term,
-    Unseen,
-    Visits,
-)
-from jaxrec.methods.profiles import describe, profile
+from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories
+from jaxrec.methods.jpr.terms import Comparisons, Push, RatingPairs, Term, Unseen
+from jaxrec.methods.profiles import describe
 from jaxrec.methods.protocol import register_configs
-from jaxrec.ops.sampling import PairFilter
+from jaxrec.ops.budget import require_fit
+from jaxrec.ops.devices import Devices
+from jaxrec.ops.layout import Axis, Layout
+from jaxrec.ops.padding import pad_to, round_up
 
 _log = logging.getLogger(__name__)
 
@@ -33,108 +29,120 @@ register_configs(JPR, CPR, PUSH, BPR)
 
 
 class Data(NamedTuple):
-    """Training arrays on the device.
+    """Training arrays on the devices, which each have the examples of their own users.
 
     Attributes:
         terms: by name, each term's shuffled examples, as `[batches, examples]`.
-        sizes: by name, how many of them are not padding.
+        n_batches: how many batches are not padding.
+        sizes: by name, how many of each device's examples are not.
         pool: what rivals are drawn from.
         visits: how often an epoch is expected to touch each row.
         stiffness: what each row's gradient is divided by, if heavy users call for that.
         choices: the matrix behind the choice factors, if there are any.
-        aspects: what the frozen block is made from, if there is one.
+        for_finish: what the frozen block is made from, if there is one.
     """
 
+    layout: Layout
     terms: dict[str, Term]
+    n_batches: Any
     sizes: dict[str, jax.Array]
     pool: Histories | Catalogue
     visits: Sides
     stiffness: Sides | None
     choices: Choices | None = None
-    aspects: Aspects | None = None
+    for_finish: Aspects | None = None
 
 
-def prepare(config: PairwiseConfig, feedback: Feedback) -> Data:
+def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
     """Builds the terms that the config weighs and the feedback has examples for."""
-    signals = read_signals(feedback)
-    data = ranking_data(config, feedback, signals)
+    (n_users, n_items), layout = feedback.shape, Layout.of(feedback.shape, mesh)
+    require_fit(
+        f"Training {config.rank:,} factors for {n_users:,} users and {n_items:,} items",
+        2 * 4 * config.rank * (n_users / layout.devices.count + n_items),
+        config.max_bytes,
+        "Lower rank, use more devices",
+    )
+    data = ranking_data(config, feedback, layout)
     if isinstance(config, JPR):
-        data = _with_choices(config, feedback, signals, data)
-    if not data.terms and data.choices is None and data.aspects is None:
+        data = _with_choices(config, feedback, data)
+    if not data.terms and data.choices is None and data.for_finish is None:
         _log.warning("These settings find no pair of items to learn from: every score will be 0.")
     return data
 
 
-def _with_choices(config: JPR, feedback: Feedback, signals: Signals, data: Data) -> Data:
-    chooses = bool(config.choice_weight) and config.rank > 1
-    # Ratings and events alone always get choice factors, which also carry popularity.
-    if chooses and "comparisons" in data.terms and look_assigned(signals, feedback.shape):
-        _log.info("Users seem not to have chosen the compared items, so only liking is scored.")
-        chooses = False
-    description = describe(feedback) if config.aspect_weight and describes_items(feedback) else None
-    if description is not None and not profile(description).any():
-        description = None
-    if not chooses and description is None:
-        return data
-    choices = jax.device_put(read_choices(feedback))
-    aspects = None if description is None else jax.device_put(Aspects(choices, description))
-    return data._replace(choices=choices if chooses else None, aspects=aspects)
-
-
-def ranking_data(config: PairwiseConfig, feedback: Feedback, signals: Signals) -> Data:
+def ranking_data(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> Data:
     """All but the choices and the aspects."""
-    shape, stiffness = feedback.shape, None
+    signals, stiffness = read_signals(feedback), None
     pool: Histories | Catalogue
     if isinstance(config, JPR):
-        pool = Histories.build(signals, shape[0])
-        built = _jpr_terms(config, feedback, signals, pool)
+        graded = Graded.build(signals, feedback.shape)
+        built, pool = _jpr_terms(config, feedback, graded), Histories.build(graded, layout)
         if config.push_height == "sum" and "push" in built:
-            stiffness = _stiffness(signals, pool, shape[1])
+            stiffness = Sides(*map(Axis.put, layout, _stiffness(signals, graded), (1, 1)))
     else:
-        users, items = signals.users[signals.signs > 0], signals.items[signals.signs > 0]
-        pool = Catalogue(PairFilter.build(users, items, shape), np.int32(shape[1]))
-        built = {"unseen": Unseen.build(users, items)}
+        liked = signals.matrix(signals.signs > 0, feedback.shape)
+        built, pool = {"unseen": Unseen.build(liked)}, Catalogue.build(liked, layout)
     built = {name: pair for name, pair in built.items() if len(pair[0].users)}
 
-    visits = Sides(*(np.zeros(size, np.float32) for size in shape))
-    for _, (users, items, counts) in built.values():
-        for total, positions in zip(visits, (users, items), strict=True):
-            total += np.bincount(positions, np.broadcast_to(counts, len(users)), len(total))
-    sizes = {name: np.int32(len(term.users)) for name, (term, _) in built.items()}
-    batches = math.ceil(max(sizes.values(), default=1) / config.batch_size)
-    terms = {name: _in_batches(term, batches) for name, (term, _) in built.items()}
-    return jax.device_put(Data(terms, sizes, pool, visits, stiffness))  # type: ignore[arg-type]
+    visits = Sides(*(np.zeros(size, np.float32) for size in feedback.shape))
+    n_examples = max((len(term.users) for term, _ in built.values()), default=1)
+    n_batches, terms, sizes = math.ceil(n_examples / config.batch_size), {}, {}
+    for name, (term, counts) in built.items():
+        visits = jax.tree.map(np.add, visits, jax.tree.map(np.float32, counts))
+        terms[name], sizes[name] = _in_batches(term, n_batches, layout.devices)
+    visits = Sides(*map(Axis.put, layout, visits))
+    return Data(layout, terms, np.int32(n_batches), sizes, pool, visits, stiffness)
 
 
-def _jpr_terms(
-    config: JPR, feedback: Feedback, signals: Signals, histories: Histories
-) -> dict[str, tuple[Term, Visits]]:
-    terms: dict[str, tuple[Term, Visits]] = {}
+def _with_choices(config: JPR, feedback: Feedback, data: Data) -> Data:
+    chooses = bool(config.choice_weight) and config.rank > 1
+    # Ratings and events alone always get choice factors, which also carry popularity.
+    if chooses and "comparisons" in data.terms and look_assigned(feedback.seen):
+        _log.info("Users seem not to have chosen the compared items, so only liking is scored.")
+        chooses = False
+    description = None
+    if config.aspect_weight and describes_items(feedback):
+        description = describe(feedback, max_bytes=config.max_bytes)
+        description = None if description.is_blank else description
+    if not chooses and description is None:
+        return data
+    choices = read_choices(feedback, data.layout)
+    aspects = None if description is None else Aspects(choices, description)
+    return data._replace(choices=choices if chooses else None, for_finish=aspects)
+
+
+def _jpr_terms(config: JPR, feedback: Feedback, graded: Graded) -> dict[str, tuple[Term, Sides]]:
+    terms: dict[str, tuple[Term, Sides]] = {}
     if config.pair_weight:
         if len(feedback.tables.get("comparisons", ())):
-            terms["comparisons"] = Comparisons.build(feedback.tables["comparisons"])
+            terms["comparisons"] = Comparisons.build(feedback.tables["comparisons"], feedback.shape)
         if config.rating_pairs == "always" or (config.rating_pairs == "fallback" and not terms):
-            terms["rating_pairs"] = RatingPairs.build(histories)
+            terms["rating_pairs"] = RatingPairs.build(graded)
     if config.push_weight:
-        terms["push"] = Push.build(signals, histories)
+        terms["push"] = Push.build(graded)
     return terms
 
 
-def _stiffness(signals: Signals, histories: Histories, n_items: int) -> Sides:
+def _stiffness(signals: Signals, graded: Graded) -> Sides:
     """The typical weight of the published push examples that touch each row, and at least 1.
 
     That weight grows with a user's history, and makes plain SGD diverge. Dividing a row's steps
     by a constant cures that, and moves no minimum.
     """
-    good, bad = histories.n_relevant.astype(np.float32), histories.n_irrelevant.astype(np.float32)
+    (bad, _, good), n_items = graded.counts.astype(np.float32).T, graded.matrix.shape[1]
     by_user = np.maximum(bad**2 / np.maximum(good + bad, 1), 1)
     weights = by_user[signals.users]
     squares, totals = (np.bincount(signals.items, w, n_items) for w in (weights**2, weights))
     return Sides(by_user, np.maximum(squares / np.maximum(totals, 1), 1).astype(np.float32))
 
 
-def _in_batches(term: Term, batches: int) -> Term:
-    """Shuffles once. The padding repeats real examples, and comes last in each batch."""
+def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax.Array]:
+    """Shuffles once, and counts each device's examples. Its padding comes last in each batch."""
     order = np.random.default_rng(0).permutation(len(term.users))
-    order = np.resize(order, (math.ceil(len(order) / batches), batches)).T
-    return jax.tree.map(lambda column: column[order], term)
+    own_numbers, owners = np.divmod(term.users, devices.count)
+    hands = [order[owners[order] == n] for n in range(devices.count)]
+    width = round_up(math.ceil(max(map(len, hands)) / n_batches), coarse_until=0)
+    order = np.hstack([pad_to(hand, width * n_batches).reshape(width, -1).T for hand in hands])
+    order = pad_to(order, round_up(n_batches))
+    batches = jax.tree.map(lambda column: column[order], term._replace(users=own_numbers))
+    return devices.split(batches, axis=1), devices.split(np.array(list(map(len, hands)), np.int32))

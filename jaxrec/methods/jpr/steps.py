@@ -9,6 +9,7 @@ from jaxrec.methods.jpr import choice, optimizers
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
 from jaxrec.methods.jpr.data import Data
 from jaxrec.methods.jpr.descent import descend
+from jaxrec.ops.layout import Axis
 from jaxrec.ops.scorers import Factors
 
 # Both concern CPUs alone. A batch is over sooner than a second thread takes to wake.
@@ -34,17 +35,19 @@ class State(NamedTuple):
 
 def init(config: PairwiseConfig, data: Data, key: jax.Array, optimizer: Any = None) -> State:
     """Small random factors. `optimizer` is any optax transformation, in place of the config's."""
-    n_users, n_items = map(len, data.visits)
     rank = config.rank if data.choices is None else max(config.rank // 4, 1)
-    # Row by row, the users' factors and then the items'; one draw compiles faster than three.
-    noise = jax.random.uniform(key, (n_users * rank + n_items * config.rank,), jnp.float32, -1, 1)
-    users = 0.17 * noise[: n_users * rank].reshape(n_users, rank)
-    items = 0.17 * noise[n_users * rank :].reshape(n_items, config.rank)
+
+    def draw(key: jax.Array, axis: Axis, width: int) -> jax.Array:
+        return axis.draw(
+            lambda shape: jax.random.uniform(key, shape, jnp.float32, -0.17, 0.17), width
+        )
+
+    users, items = map(draw, jax.random.split(key), data.layout, (rank, config.rank))
     # A row that no loss visits would keep its noise for ever.
     params = Factors(
         jnp.where(data.visits.users[:, None] > 0, users, 0),
         jnp.where(data.visits.items[:, None] > 0, items[:, :rank], 0),
-        jnp.zeros(n_items, jnp.float32),
+        jnp.zeros(len(items), jnp.float32),
     )
     state = optimizers.choose(config.optimizer, config.learning_rate, optimizer).init(params)
     return State(params, state, None if data.choices is None else items[:, rank:])

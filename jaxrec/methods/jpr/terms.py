@@ -3,6 +3,7 @@
 Reading and writing rows of factors costs more than any loss does. So an example holds several
 items of one user, and makes every pair of them that it can. Examples are built once on the host;
 the items are drawn afresh on the device in every epoch, from `draws` random numbers each.
+`build` also gives the visits: how often an epoch is expected to touch each user and each item.
 """
 
 from collections.abc import Callable
@@ -12,10 +13,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from jaxrec.data.signals import Signals
 from jaxrec.losses import pairwise_log_loss, sampled_push_loss
-from jaxrec.ops.sampling import PairFilter, below
+from jaxrec.methods.jpr.optimizers import Sides
+from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories
+from jaxrec.ops.sampling import below
 
 # The items on one side of an example.
 WIDTH = 4
@@ -28,38 +31,6 @@ class Batch(NamedTuple):
     users: jax.Array
     items: jax.Array
     loss: Callable[[jax.Array], jax.Array]
-
-
-class Visits(NamedTuple):
-    """How often in an epoch a term is expected to touch each of some (user, item) pairs."""
-
-    users: np.ndarray
-    items: np.ndarray
-    counts: Any
-
-
-class Histories(NamedTuple):
-    """Each user's graded items in a row: the irrelevant ones, the neutral, then the relevant."""
-
-    items: Any
-    grades: Any
-    starts: Any
-    sizes: Any
-    n_irrelevant: Any
-    n_relevant: Any
-
-    @classmethod
-    def build(cls, signals: Signals, n_users: int) -> "Histories":
-        graded = np.flatnonzero(~np.isnan(signals.grades))
-        users, signs = signals.users[graded], signals.signs[graded]
-        order = graded[np.argsort(users.astype(np.int64) * 3 + signs, kind="stable")]
-        sizes, n_irrelevant, n_relevant = (
-            np.bincount(of, minlength=n_users).astype(np.int32)
-            for of in (users, users[signs < 0], users[signs > 0])
-        )
-        starts = np.cumsum(sizes, dtype=np.int32) - sizes
-        items, grades = signals.items[order], signals.grades[order]
-        return cls(items, grades, starts, sizes, n_irrelevant, n_relevant)
 
 
 class Comparisons(NamedTuple):
@@ -75,11 +46,11 @@ class Comparisons(NamedTuple):
         return 0
 
     @classmethod
-    def build(cls, table: pd.DataFrame) -> tuple["Comparisons", Visits]:
+    def build(cls, table: pd.DataFrame, shape: tuple[int, int]) -> tuple["Comparisons", Sides]:
         table = table.sort_values(["user", "item_a", "item_b", "label"])
         users, a, b = (table[role].to_numpy() for role in ("user", "item_a", "item_b"))
         term = cls(users, a, b, table.label.to_numpy(np.float32))
-        return term, Visits(np.tile(users, 2), np.concatenate([a, b]), 1)
+        return term, _count(np.tile(users, 2), np.concatenate([a, b]), shape)
 
     def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
         def loss(scores: jax.Array) -> jax.Array:
@@ -103,18 +74,15 @@ class RatingPairs(NamedTuple):
         return _DRAWS
 
     @classmethod
-    def build(cls, histories: Histories) -> tuple["RatingPairs", Visits]:
-        sizes, grades = histories.sizes, histories.grades
-        users = np.repeat(np.arange(len(sizes)), sizes)
-        varied = np.bincount(users, grades != grades[histories.starts[users]], len(sizes)) > 0
-        examples = varied * -(-sizes // _DRAWS)
-        visits = Visits(users, histories.items, (examples * _DRAWS)[users] / sizes[users])
-        return cls(*_spread(examples)), visits
+    def build(cls, graded: Graded) -> tuple["RatingPairs", Sides]:
+        sizes = graded.counts.sum(1)
+        examples = graded.vary() * -(-sizes // _DRAWS)
+        return cls(*_spread(examples)), graded.visits((examples * _DRAWS / sizes.clip(1))[:, None])
 
     def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
         sizes = pool.sizes[self.users]
-        drawn = pool.starts[self.users][None] + below(bits, sizes[None])
-        gaps = jnp.subtract(*_all_pairs(pool.grades[drawn]))
+        drawn = pool.rows.starts[self.users][None] + below(bits, sizes[None])
+        gaps = jnp.subtract(*_all_pairs(pool.rows.values[drawn]))
         weights = config.pair_weight * 2 * sizes * self.shares
 
         def loss(scores: jax.Array) -> jax.Array:
@@ -122,7 +90,7 @@ class RatingPairs(NamedTuple):
             losses = pairwise_log_loss(*pairs, gaps > 0, weights=jnp.abs(gaps), reduce_fn=None)
             return weights * losses.mean((0, 1))
 
-        return Batch(self.users, pool.items[drawn], loss)
+        return Batch(self.users, pool.rows.columns[drawn], loss)
 
 
 class Push(NamedTuple):
@@ -136,18 +104,15 @@ class Push(NamedTuple):
         return _DRAWS
 
     @classmethod
-    def build(cls, signals: Signals, histories: Histories) -> tuple["Push", Visits]:
-        good, bad = histories.n_relevant, histories.n_irrelevant
+    def build(cls, graded: Graded) -> tuple["Push", Sides]:
+        bad, _, good = graded.counts.T
         examples = (good > 0) * (bad > 0) * -(-(good + bad) // _DRAWS)
-        users, items, signs = (
-            column[signals.signs != 0] for column in (signals.users, signals.items, signals.signs)
-        )
-        counts = WIDTH * examples[users] / np.where(signs > 0, good[users], bad[users])
-        return cls(*_spread(examples)), Visits(users, items, counts)
+        draws = np.outer(examples, [WIDTH, 0, WIDTH])
+        return cls(*_spread(examples)), graded.visits(draws / graded.counts.clip(1))
 
     def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
         good, bad = pool.n_relevant[self.users], pool.n_irrelevant[self.users]
-        starts = pool.starts[self.users]
+        starts = pool.rows.starts[self.users]
         relevant = (starts + pool.sizes[self.users] - good)[None] + below(bits[:WIDTH], good[None])
         irrelevant = starts[None] + below(bits[WIDTH:], bad[None])
         weights = config.push_weight * self.shares
@@ -160,14 +125,7 @@ class Push(NamedTuple):
                 *draws, n_relevant=good, n_irrelevant=bad, weights=weights, reduce_fn=None
             )
 
-        return Batch(self.users, pool.items[jnp.concatenate([relevant, irrelevant])], loss)
-
-
-class Catalogue(NamedTuple):
-    """What it takes to draw an item that a user has not liked."""
-
-    liked: PairFilter
-    size: Any
+        return Batch(self.users, pool.rows.columns[jnp.concatenate([relevant, irrelevant])], loss)
 
 
 class Unseen(NamedTuple):
@@ -185,20 +143,20 @@ class Unseen(NamedTuple):
         return self.items.shape[-1] // WIDTH
 
     @classmethod
-    def build(cls, users: np.ndarray, items: np.ndarray) -> tuple["Unseen", Visits]:
-        """Takes the relevant pairs, sorted by user."""
+    def build(cls, liked: sparse.csr_array) -> tuple["Unseen", Sides]:
+        counts, items = np.diff(liked.indptr), liked.indices.astype(np.int32, copy=False)
+        users = np.arange(len(counts), dtype=np.int32).repeat(counts)
         shuffled = items[np.argsort(users + np.random.default_rng(0).random(len(users)))]
-        counts = np.bincount(users)
         # Wider examples read each user less often, but short histories would leave them half empty.
         width = 2 * WIDTH if len(users) > 8 * WIDTH * len(counts) else WIDTH
         left = np.cumsum(counts)[users] - np.arange(len(users))
         firsts = np.flatnonzero((counts[users] - left) % width == 0)
         sizes = np.minimum(left[firsts], width).astype(np.int32)
         groups = shuffled[firsts[:, None] + np.arange(width) % sizes[:, None]]
-        return cls(users[firsts], groups, sizes), Visits(users, items, 1)
+        return cls(users[firsts], groups, sizes), _count(users, items, liked.shape)
 
     def batch(self, config: Any, pool: Catalogue, bits: jax.Array) -> Batch:
-        rivals, width = below(bits, pool.size), self.items.shape[-1]
+        rivals, width = below(bits, pool.size[0]), self.items.shape[-1]
         fair = jnp.repeat(~pool.liked.holds(self.users[None], rivals), WIDTH, axis=0)
         fair &= jnp.arange(width)[:, None] < self.sizes[None]
 
@@ -216,6 +174,10 @@ def _spread(examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each user as often as that user has examples, and the share of the user's loss in each."""
     users = np.repeat(np.arange(len(examples), dtype=np.int32), examples)
     return users, (1 / examples[users]).astype(np.float32)
+
+
+def _count(users: np.ndarray, items: np.ndarray, shape: tuple[int, int]) -> Sides:
+    return Sides(np.bincount(users, minlength=shape[0]), np.bincount(items, minlength=shape[1]))
 
 
 def _all_pairs(values: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -7,12 +7,10 @@ train, and the choice factors. The first and the last may be empty.
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods import reasons
 from jaxrec.methods.jpr import aspects, choice, optimizers
@@ -22,33 +20,45 @@ from jaxrec.methods.jpr.descent import descend
 from jaxrec.methods.jpr.steps import State
 from jaxrec.methods.profiles import Vocabulary, describe
 from jaxrec.methods.protocol import Extras
+from jaxrec.ops.layout import Axis, Layout
 from jaxrec.ops.scorers import Factors
 
 
 def finish(config: Any, state: State, data: Data) -> tuple[Factors, Extras]:
     """The scorer b_i + p_u . q_i."""
-    users, items = ([np.asarray(table)] for table in state.params[:2])
+    users, items = data.layout
+    of_users, of_items = [users.get(state.params[0])], [items.get(state.params[1])]
     extras: Extras = {}
-    if data.choices is not None:
-        scales = np.asarray(data.choices.item_scales)
-        chosen, average = choice.user_vectors(
-            data.choices, state.choice_factors, config.choice_shrinkage
-        )
+    if (choices := data.choices) is not None:
+        scales, factors = choices.scales_of_items, items.get(state.choice_factors)
+        chosen, average = choice.user_vectors(choices, factors, config.choice_shrinkage)
         # Splitting the weight evenly gives both blocks a say in how alike two items are.
         root = config.choice_weight**0.5
-        users.append(root * np.asarray(chosen))
-        items.append(root * np.asarray(state.choice_factors) / scales[:, None])
-        extras |= {"item_scales": scales, "noise": data.choices.noise, "average_user": average}
-    if data.aspects is not None:
-        choices, description = data.aspects.choices, jax.device_get(data.aspects.description)
-        block = aspects.frozen_block(description, choices.item_scales)
+        of_users.append(root * chosen)
+        of_items.append(root * factors / scales[:, None])
+        extras |= {"item_scales": scales, "noise": choices.noise, "average_user": average}
+    if data.for_finish is not None:
+        choices, description = data.for_finish
+        block = aspects.frozen_block(description, choices.scales_of_items)
         weights, unit, average = aspects.user_weights(config, choices, block)
-        users, items = [weights, *users], [block, *items]
-        extras |= {"item_scales": choices.item_scales, "unit": unit, "average_reader": average}
+        of_users, of_items = [weights, *of_users], [block, *of_items]
+        extras |= {"item_scales": choices.scales_of_items, "unit": unit, "average_reader": average}
         extras |= {"praise": description.praise, "complaints": description.complaints}
         extras |= description.vocabulary.to_extras()
-    arrays = np.hstack(users), np.hstack(items), state.params.item_biases
-    return Factors(*jax.device_put(arrays)), extras
+    biases = items.get(state.params.item_biases)
+    return Factors(np.hstack(of_users), np.hstack(of_items), biases), extras
+
+
+def start_from(config: Any, state: State, data: Data, scorer: Factors, extras: Extras) -> State:
+    """The reverse of `finish`. The weights for aspects follow from the feedback alone."""
+    users, items = data.layout
+    _, liking, chosen = _blocks(extras, scorer.item_factors)
+    known = _blocks(extras, scorer.user_factors)[1], liking, scorer.item_biases
+    params = Factors(*map(Axis.begin_with, (users, items, items), state.params, known))
+    if data.choices is None or not chosen.size:
+        return state._replace(params=params)
+    scales = data.choices.scales_of_items[: len(chosen), None] / config.choice_weight**0.5
+    return State(params, state.optimizer_state, items.begin_with(state[2], chosen * scales))
 
 
 def fold_in(
@@ -56,30 +66,22 @@ def fold_in(
 ) -> tuple[Factors, Extras]:
     """Minimises the same objective for new users, with the items held still."""
     frozen, trained, chosen = _blocks(extras, scorer.item_factors)
-    start = (
-        np.zeros((len(history.users), trained.shape[1]), np.float32),
-        trained,
-        scorer.item_biases,
-    )
-    users = [
-        _fit_users(
-            config,
-            Factors(*jax.device_put(start)),
-            ranking_data(config, history, read_signals(history)),
-        )
-    ]
+    users, items = layout = Layout.of(history.shape)
+    unknown = np.zeros((0, trained.shape[1]), np.float32)
+    start = Factors(users.put(unknown), items.put(trained), items.put(scorer.item_biases))
+    blocks = [users.get(_fit_users(config, start, ranking_data(config, history, layout)))]
     if extras:
         scales = extras["item_scales"]
-        choices = choice.read_choices(history, scales)
+        choices = choice.read_choices(history, layout, scales)
     if chosen.size:
         root = config.choice_weight**0.5
         problem = choices._replace(noise=extras["noise"]), chosen * scales[:, None] / root
         vectors, _ = choice.user_vectors(*problem, config.choice_shrinkage, extras["average_user"])
-        users.append(root * np.asarray(vectors))
+        blocks.append(root * vectors)
     if frozen.size:
         known = extras["unit"], extras["average_reader"]
-        users.insert(0, aspects.user_weights(config, choices, frozen, *known)[0])
-    return scorer._replace(user_factors=jax.device_put(np.hstack(users))), extras
+        blocks.insert(0, aspects.user_weights(config, choices, frozen, *known)[0])
+    return scorer._replace(user_factors=np.hstack(blocks)), extras
 
 
 def add_items(
@@ -93,8 +95,8 @@ def add_items(
     block = aspects.frozen_block(description, scales)
     factors = np.pad(block, [(0, 0), (0, scorer.item_factors.shape[1] - block.shape[1])])
     scorer = scorer._replace(
-        item_factors=jnp.vstack([scorer.item_factors, factors]),
-        item_biases=jnp.pad(scorer.item_biases, (0, len(block))),
+        item_factors=np.vstack([scorer.item_factors, factors]),
+        item_biases=np.pad(scorer.item_biases, (0, len(block))),
     )
     new = {
         "item_scales": scales,

@@ -11,4 +11,5 @@ from .steps import add_items as add_items
 from .steps import finish as finish
 from .steps import fold_in as fold_in
 from .steps import init as init
+from .steps import start_from as start_from
 from .steps import step as step

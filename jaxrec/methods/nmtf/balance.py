@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxrec.methods.reasons import frozen_share
 from jaxrec.ops.scorers import Factors
-from jaxrec.ops.top_k import shelve, top_k
+from jaxrec.ops.shelf import shelve
+from jaxrec.ops.top_k import top_k
 
 _SAMPLE = 512
 _LIST_LENGTH = 10
@@ -24,13 +24,12 @@ def weight_for_share(scorer: Factors, n_frozen: int, seen: Any, share: float) ->
     active = np.flatnonzero(np.diff(seen.indptr))
     sample = np.random.default_rng(0).permutation(active)[:_SAMPLE]
     tastes, hidden = np.asarray(scorer.user_factors)[sample], seen[sample]
-    scorer, is_frozen = jax.device_put(scorer), np.arange(tastes.shape[1]) < n_frozen
-    low, high = _WEIGHTS
+    is_frozen = np.arange(tastes.shape[1]) < n_frozen
+    shelf, (low, high) = shelve(scorer), _WEIGHTS
     for _ in range(7):
         weight = (low * high) ** 0.5
-        trial = scorer._replace(user_factors=jax.device_put(tastes * np.float32(weight**is_frozen)))
-        shelf = shelve(trial, np.arange(seen.shape[1]))
-        items, _ = top_k(shelf, np.arange(len(sample)), _LIST_LENGTH, hidden)
+        trial = scorer._replace(user_factors=tastes * np.float32(weight**is_frozen))
+        items, _ = top_k(shelf._replace(scorer=trial), np.arange(len(sample)), _LIST_LENGTH, hidden)
         found = frozen_share(trial, n_frozen, np.nonzero(items >= 0)[0], items[items >= 0])
         low, high = (weight, high) if found < share else (low, weight)
     return weight

@@ -1,13 +1,12 @@
 """Free factors for items that are only described, from the chosen items described most alike."""
 
-import jax
 import numpy as np
 from scipy import sparse, special
 
 from jaxrec.methods.nmtf.config import PENMTF
-from jaxrec.methods.profiles import unit_rows
-from jaxrec.ops.scorers import Factors
-from jaxrec.ops.top_k import shelve, top_k
+from jaxrec.ops.scorers import Factors, unit_rows
+from jaxrec.ops.shelf import shelve
+from jaxrec.ops.top_k import top_k
 
 # A neighbour's say falls by a factor of e for each such drop in the cosine.
 _TEMPERATURE = 0.05
@@ -31,7 +30,7 @@ def borrow(
         return factors
     # Items that few users chose have a vague profile, and next to no factors to lend.
     trust = -np.log1p(3 / np.maximum(counts, 1), dtype=np.float32)
-    likeness = Factors(*jax.device_put((directions / _TEMPERATURE, directions, trust)))
+    likeness = Factors(directions / _TEMPERATURE, directions, trust)
     hidden = sparse.csr_array((len(borrowers), len(lenders)), dtype=bool)
     nearest, scores = top_k(shelve(likeness, lenders), borrowers, config.neighbours, hidden)
     says, listed = _DISCOUNT * special.softmax(scores, axis=1), nearest >= 0

@@ -3,8 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, default, setting
-from jaxrec.ops.budget import DEFAULT_MAX_BYTES
+from jaxrec.methods.config import Config, default, memory_limit, setting
 
 _PUBLISHED = {
     "rank": 32,
@@ -61,7 +60,7 @@ class FactorizationConfig(Config):
     bias_regularization: float = setting(
         7.0, "Each bias is shrunk as if by this many average ratings."
     )
-    max_bytes: float = setting(float(DEFAULT_MAX_BYTES), "Refuse work that needs more memory.")
+    max_bytes: float = memory_limit()
 
     @property
     def predicts_ratings(self) -> bool:

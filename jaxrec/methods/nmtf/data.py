@@ -3,16 +3,19 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback, item_roles
 from jaxrec.data.signals import read_signals
 from jaxrec.errors import InputError
+from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
-from jaxrec.methods.nmtf.problems import Cells, Filled, Observed, Problem
+from jaxrec.methods.nmtf.problems import Filled, Observed, Problem
 from jaxrec.methods.profiles import Description, Vocabulary, describe, profile
 from jaxrec.ops.budget import require_fit
-from jaxrec.ops.noise import noise_level
+from jaxrec.ops.layout import Layout
+from jaxrec.ops.weighting import degree_scales, noise_level, rescaled
 
 # About how much of the ratings' spread remains for the factors once the biases are fitted.
 _LEFT_BY_BIASES = 0.75
@@ -38,23 +41,38 @@ class Units(NamedTuple):
     frozen_weight: Any = np.float32(1)
 
 
-class Data(NamedTuple):
-    """The problem, in scaled units, and the way back.
+class Context(NamedTuple):
+    """The way back from a solution to scores.
 
     Attributes:
-        user_counts: each user's cells.
+        starts, items: the users' cells, as compressed sparse rows.
         frozen: V1 as scores use it.
         description: the items' mentions, which explanations quote, and the prior's vocabulary.
     """
 
-    problem: Problem
     units: Units
-    user_counts: Any
-    frozen: Any
+    starts: np.ndarray
+    items: np.ndarray
+    frozen: np.ndarray
     description: Description | None
 
+    @property
+    def user_counts(self) -> np.ndarray:
+        return np.diff(self.starts)
 
-def prepare(config: FactorizationConfig, feedback: Feedback) -> Data:
+
+class Data(NamedTuple):
+    """The problem, in scaled units, and the way back."""
+
+    problem: Problem
+    for_finish: Context
+
+    @property
+    def layout(self) -> Layout:
+        return self.problem.layout
+
+
+def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
     """Weighs the cells, and builds the frozen block."""
     feedback = feedback.settled()
     matrix, mean, spread = _without_described(read_cells(config, feedback), feedback), 0.0, 1.0
@@ -83,9 +101,10 @@ def prepare(config: FactorizationConfig, feedback: Feedback) -> Data:
             )
         if is_transposed(config):
             description = _of_items(feedback, description.vocabulary, config.max_bytes)
-    require_room(config, matrix.shape, frozen.shape[1])
-    problem, units = pose(config, matrix, frozen, units)
-    return Data(problem, units, np.float32(np.diff(matrix.indptr)), frozen, description)
+    layout = Layout.of(matrix.shape, mesh)
+    require_room(config, layout, frozen.shape[1])
+    problem, units = pose(config, matrix, frozen, units, layout)
+    return Data(problem, Context(units, matrix.indptr, matrix.indices, frozen, description))
 
 
 def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_array:
@@ -115,33 +134,33 @@ def frozen_block(config: PriorConfig, description: Description, counts: np.ndarr
 
 
 def pose(
-    config: FactorizationConfig, matrix: sparse.csr_array, frozen: np.ndarray, units: Units
+    config: FactorizationConfig, matrix: Any, frozen: np.ndarray, units: Units, layout: Layout
 ) -> tuple[Problem, Units]:
     """The problem for these users x items. Units of penalty that are None are settled from it."""
     counts = [np.diff(matrix.indptr), units.item_counts]
     values = (matrix.data - units.mean) / units.spread
     matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
     if is_transposed(config):
-        matrix, counts = matrix.T.tocsr(), counts[::-1]
+        matrix, counts, layout = matrix.T.tocsr(), counts[::-1], layout.T
     row_scales, column_scales = (scales_of(config, each) for each in counts)
-    scaled = sparse.diags_array(row_scales) @ matrix @ sparse.diags_array(column_scales)
+    scaled = rescaled(matrix, row_scales, column_scales)
     fresh = units.noise is None
     noise = noise_level(scaled) if fresh else units.noise
     if config.predicts_ratings:
-        by_row = Cells.of(matrix, _LEFT_BY_BIASES * noise / row_scales**2)
-        by_column = Cells.of(matrix.T, _LEFT_BY_BIASES * noise / column_scales**2)
-        observed = Observed(by_row, by_column, frozen)
+        by_row = Cells.of(matrix, layout, _LEFT_BY_BIASES * noise / row_scales**2)
+        by_column = Cells.of(matrix.T, layout.T, _LEFT_BY_BIASES * noise / column_scales**2)
+        observed = Observed(by_row, by_column, layout.columns.put(frozen))
         return observed, units._replace(noise=noise, frozen_unit=np.float32(1))
     # Nobody could choose what is only described, so its zeros are no evidence.
     frozen = frozen * column_scales[:, None]
-    filled = Filled.of(scaled, frozen * (counts[1] > 0)[:, None], noise, units.frozen_unit)
+    filled = Filled.of(scaled, frozen * (counts[1] > 0)[:, None], noise, units.frozen_unit, layout)
     if not fresh:  # A new user may have chosen it since.
-        filled = filled._replace(frozen_pull=np.float32(scaled @ frozen))
+        filled = filled._replace(frozen_pull=layout.rows.put(np.float32(scaled @ frozen)))
     return filled, units._replace(noise=noise, frozen_unit=filled.frozen_unit)
 
 
 def scales_of(config: FactorizationConfig, counts: np.ndarray) -> np.ndarray:
-    return np.maximum(counts, 1).astype(np.float32) ** -config.degree_power
+    return degree_scales(counts, config.degree_power)
 
 
 def is_transposed(config: FactorizationConfig) -> bool:
@@ -149,11 +168,12 @@ def is_transposed(config: FactorizationConfig) -> bool:
     return isinstance(config, PriorConfig) and config.prior_side == "user"
 
 
-def require_room(config: FactorizationConfig, shape: tuple[int, int], n_frozen: int) -> None:
+def require_room(config: FactorizationConfig, layout: Layout, n_frozen: int) -> None:
+    rows, columns = layout
     width = max(n_frozen + config.n_free, config.rank * config.learns_middle)
     require_fit(
-        f"Training {width:,} factors for {shape[0]:,} rows and {shape[1]:,} columns",
-        4 * 6 * width * (sum(shape) + width),
+        f"Training {width:,} factors for {rows.size:,} rows and {columns.size:,} columns",
+        4 * 6 * width * (rows.share + columns.share + width),
         config.max_bytes,
         "Lower rank, keep fewer aspects (--vocabulary) or attributes",
     )

@@ -9,7 +9,8 @@ from jaxrec.methods import reasons
 from jaxrec.methods.nmtf.config import FactorizationConfig
 from jaxrec.methods.nmtf.data import is_transposed
 from jaxrec.methods.protocol import Extras
-from jaxrec.ops.scorers import Factors, score_pairs
+from jaxrec.ops.scorers import Factors
+from jaxrec.ops.shelf import shelve
 
 
 def explain(
@@ -25,7 +26,7 @@ def explain(
         user_bias = float(np.asarray(scorer.user_biases)[user])
         rest |= {"base rating": float(scorer.mean), "user bias": user_bias, "item bias": item_bias}
         unclipped = products.sum() + float(scorer.mean) + user_bias + item_bias
-        clipping = float(score_pairs(scorer, [user], [item])[0]) - unclipped
+        clipping = float(shelve(scorer, np.array([item])).score_pairs([user], [0])[0]) - unclipped
         rest["clipping to the scale"] = (
             0 if np.isclose(unclipped + clipping, unclipped) else clipping
         )

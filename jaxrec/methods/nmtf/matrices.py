@@ -13,7 +13,8 @@ from jaxrec.methods.nmtf.config import NMF, FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.data import require_room
 from jaxrec.methods.nmtf.problems import Filled, Params
 from jaxrec.methods.nmtf.regrowth import regrown
-from jaxrec.ops.noise import noise_level
+from jaxrec.ops.layout import Layout
+from jaxrec.ops.weighting import noise_level
 
 # Every so many epochs, plain NMF regrows if the last one gained less than this share of the loss.
 _REGROWTH_EPOCHS, _STALL = 20, 2e-5
@@ -64,7 +65,7 @@ def epochs_of(
         raise InputError(
             f"frozen has {len(frozen)} rows, but matrix has {matrix.shape[1]} columns."
         )
-    require_room(config, matrix.shape, frozen.shape[1])
+    require_room(config, Layout.plain(matrix.shape), frozen.shape[1])
     problem = Filled.of(matrix, frozen, noise_level(matrix) if config.regularization else 0)
     state = _start(config, problem, seed)
     for epoch in range(1, config.epochs + 1):

@@ -4,19 +4,21 @@ Rows are users and columns are items, unless the prior is on the user side. The 
 the tastes U S and on V2, so that no scale can escape it by moving into S.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.sparse import BCOO
 from scipy import sparse
 
 from jaxrec.losses import frobenius_loss
+from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FENMTF, NMF, NMTF, PENMTF, FactorizationConfig, PriorConfig
 from jaxrec.methods.protocol import register_configs
+from jaxrec.ops.layout import Axis, Layout
 from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
-from jaxrec.ops.sparse import Rows, SparseMatrix, product_at
+from jaxrec.ops.sparse import Rows, SparseMatrix
 
 register_configs(NMF, NMTF, FENMTF, PENMTF)
 
@@ -41,6 +43,14 @@ class Params(NamedTuple):
     def tastes(self) -> jax.Array:
         """U S: each row's weight on each column of V."""
         return _through(self.row_factors, self.middle)
+
+    def moved(self, move: Callable[[Axis, Any], Any], layout: Layout) -> "Params":
+        """To the devices with `Axis.put`, or from them with `Axis.get`."""
+        rows, columns = layout
+        tables = zip((rows, None, columns, rows, columns), self, strict=True)
+        return Params._make(
+            (t if t is None or axis is None else move(axis, t) for axis, t in tables)
+        )
 
 
 class SharedQuadratic(NamedTuple):
@@ -75,6 +85,7 @@ class Filled(NamedTuple):
         noise, frozen_unit: the units of the two penalties.
     """
 
+    layout: Layout
     matrix: Any
     frozen: Any
     frozen_pull: Any
@@ -83,21 +94,30 @@ class Filled(NamedTuple):
     frozen_unit: Any
 
     @classmethod
-    def of(cls, matrix: Any, frozen: np.ndarray, noise: Any, frozen_unit: Any = None) -> "Filled":
+    def of(
+        cls,
+        matrix: Any,
+        frozen: np.ndarray,
+        noise: Any,
+        frozen_unit: Any = None,
+        layout: Layout | None = None,
+    ) -> "Filled":
         """From a SciPy or NumPy matrix. V1's unit is by default its columns' mean square."""
-        is_sparse = sparse.issparse(matrix)
+        layout, is_sparse = layout or Layout.plain(matrix.shape), sparse.issparse(matrix)
         energy = np.square(matrix.data if is_sparse else matrix).sum(dtype=np.float64)
         if frozen_unit is None:
             frozen_unit = np.square(frozen).sum(dtype=np.float64) / max(frozen.shape[1], 1)
-        arrays = frozen, matrix @ frozen, energy, noise, frozen_unit
         return cls(
-            SparseMatrix.from_scipy(matrix) if is_sparse else jnp.asarray(matrix, jnp.float32),
-            *jax.device_put([np.asarray(array, np.float32) for array in arrays]),
+            layout,
+            SparseMatrix.from_scipy(matrix, layout) if is_sparse else jnp.float32(matrix),
+            layout.columns.put(np.float32(frozen)),
+            layout.rows.put(np.float32(matrix @ frozen)),
+            *map(np.float32, (energy, noise, frozen_unit)),
         )
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.matrix.shape
+    def n_cells(self) -> Any:
+        return jnp.float32(self.layout.rows.size) * self.layout.columns.size
 
     def for_tastes(self, config: FactorizationConfig, params: Params) -> SharedQuadratic:
         pull = jnp.hstack([self.frozen_pull, _times(self.matrix, params.free)])
@@ -122,14 +142,19 @@ class Filled(NamedTuple):
 
     def objective(self, config: FactorizationConfig, params: Params) -> jax.Array:
         """The same value through `frobenius_loss`, to differentiate."""
-        matrix = self.matrix.to_jax() if isinstance(self.matrix, SparseMatrix) else self.matrix
-        tastes = params.tastes
-        if fits_blocks_apart(config):
-            explained, rest = _blocks(tastes, self.frozen)
-            error = frobenius_loss(matrix, explained, None, None, self.frozen)
-            error += frobenius_loss(matrix, rest, None, params.free)
-        else:
-            error = frobenius_loss(matrix, tastes, None, params.free, self.frozen)
+
+        def error_of(part: Any, tastes: jax.Array, blocks: Any) -> jax.Array:
+            free, frozen = blocks
+            target = part.to_jax(len(free)) if isinstance(part, Rows) else part
+            if not fits_blocks_apart(config):
+                return frobenius_loss(target, tastes, None, free, frozen)
+            explained, rest = _blocks(tastes, frozen)
+            error = frobenius_loss(target, explained, None, None, frozen)
+            return error + frobenius_loss(target, rest, None, free)
+
+        cells = self.matrix.by_row if isinstance(self.matrix, SparseMatrix) else self.matrix
+        tastes, blocks = params.tastes, (params.free, self.frozen)
+        error = self.layout.over_cells(error_of, cells, tastes, blocks, gives="sum")
         penalty = jnp.sum(tastes**2, 0) @ self._ridges(config)
         return error + penalty + config.regularization * self.noise * jnp.sum(params.free**2)
 
@@ -144,35 +169,6 @@ class Filled(NamedTuple):
         else:
             gram = jnp.hstack(blocks).T @ jnp.hstack(blocks)
         return gram + jnp.diag(self._ridges(config))
-
-
-class Cells(NamedTuple):
-    """The observed cells, row by row, and each row's unit of penalty."""
-
-    matrix: Rows
-    rows: jax.Array
-    units: jax.Array
-
-    @classmethod
-    def of(cls, matrix: Any, units: np.ndarray) -> "Cells":
-        matrix = matrix.tocsr()
-        rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-        return cls(Rows.from_scipy(matrix), jnp.asarray(rows), jnp.asarray(units, jnp.float32))
-
-    def product(self, own: jax.Array, other: jax.Array) -> jax.Array:
-        return product_at(own, other, self.rows, self.matrix.columns)
-
-    def holding(self, values: jax.Array) -> Rows:
-        return self.matrix._replace(values=values)
-
-    def less_biases(self, own: jax.Array | None, other: jax.Array | None) -> jax.Array:
-        if own is None or other is None:
-            return self.matrix.values
-        return self.matrix.values - own[self.rows] - other[self.matrix.columns]
-
-    def shrunk_means(self, values: jax.Array, shrinkage: float) -> jax.Array:
-        sums = jax.ops.segment_sum(values, self.rows, len(self.units), indices_are_sorted=True)
-        return sums / jnp.maximum(jnp.diff(self.matrix.starts) + shrinkage, 1)
 
 
 class RowQuadratic(NamedTuple):
@@ -195,7 +191,7 @@ class RowQuadratic(NamedTuple):
         other, ridges = self.other, self.ridges
         if self.middle is not None:
             other, ridges = other @ self.middle.T, ridges @ self.middle.T**2
-        return self.cells.holding(jnp.ones_like(self.cells.matrix.values)) @ other**2 + ridges
+        return self.cells.holding(jnp.ones_like(self.cells.values)) @ other**2 + ridges
 
     def descend(self, x: jax.Array) -> jax.Array:
         return line_steps(self, x, 2)
@@ -213,12 +209,16 @@ class Observed(NamedTuple):
     frozen: Any
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.by_row.units), len(self.by_column.units)
+    def layout(self) -> Layout:
+        return self.by_row.matrix.layout
+
+    @property
+    def n_cells(self) -> Any:
+        return self.by_row.counts.sum()
 
     @property
     def energy(self) -> jax.Array:
-        return jnp.sum(self.by_row.matrix.values**2)
+        return jnp.sum(self.by_row.values**2)
 
     def for_tastes(self, config: FactorizationConfig, params: Params) -> RowQuadratic:
         cells, other = self.by_row, jnp.hstack([self.frozen, params.free])
@@ -244,9 +244,13 @@ class Observed(NamedTuple):
 
     def objective(self, config: FactorizationConfig, params: Params) -> jax.Array:
         cells, tastes, biases = self.by_row, params.tastes, params[3:]
-        positions = jnp.column_stack([cells.rows, cells.matrix.columns])
-        left = BCOO((cells.less_biases(*biases), positions), shape=self.shape, unique_indices=True)
-        error = frobenius_loss(left, tastes, None, params.free, self.frozen, unobserved_weight=0)
+
+        def error_of(part: Rows, tastes: jax.Array, blocks: Any) -> jax.Array:
+            target = part.to_jax(len(blocks[0]))
+            return frobenius_loss(target, tastes, None, *blocks, unobserved_weight=0)
+
+        left, blocks = cells.holding(cells.less_biases(*biases)), (params.free, self.frozen)
+        error = self.layout.over_cells(error_of, left.by_row, tastes, blocks, gives="sum")
         penalty = jnp.sum(self._ridges(config) * tastes**2)
         penalty += config.regularization * self.by_column.units @ jnp.sum(params.free**2, 1)
         sizes = sum(jnp.sum(each**2) for each in biases if each is not None)
@@ -272,7 +276,7 @@ def fits_blocks_apart(config: FactorizationConfig) -> bool:
 def _best_biases(
     config: FactorizationConfig, cells: Cells, own: jax.Array, other: jax.Array, other_biases: Any
 ) -> jax.Array:
-    left = cells.matrix.values - other_biases[cells.matrix.columns] - cells.product(own, other)
+    left = cells.less_biases(jnp.zeros_like(cells.units), other_biases) - cells.product(own, other)
     return cells.shrunk_means(left, config.bias_regularization)
 
 

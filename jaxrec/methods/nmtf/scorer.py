@@ -1,11 +1,12 @@
 """The scorer of `target="rating"`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jaxrec.ops.scorers import Factors, Product, rows_or_zeros
+from jaxrec.ops.scorers import Factors, Product, taken
 
 
 class Ratings(NamedTuple):
@@ -14,23 +15,23 @@ class Ratings(NamedTuple):
     The item biases are relative to the mean rating, and so are the users'.
     """
 
-    user_factors: jax.Array
-    item_factors: jax.Array
-    item_biases: jax.Array
-    user_biases: jax.Array
-    mean: jax.Array
-    scale: jax.Array
+    user_factors: Any
+    item_factors: Any
+    item_biases: Any
+    user_biases: Any
+    mean: Any
+    scale: Any
 
     @property
     def shape(self) -> tuple[int, int]:
         return self._factors.shape
 
-    def ranker(self, items: jax.Array) -> "_Clipped":
-        return _Clipped(self._factors.ranker(items), self.mean + self.user_biases, self.scale)
+    def queries(self, users: np.ndarray) -> np.ndarray:
+        offsets = np.asarray(self.mean) + taken(self.user_biases, users)
+        return np.column_stack([self._factors.queries(users), offsets])
 
-    def score_pairs(self, users: jax.Array, items: jax.Array) -> jax.Array:
-        offsets = self.mean + rows_or_zeros(self.user_biases, users)
-        return _clip(self._factors.score_pairs(users, items) + offsets, self.scale)
+    def ranker(self, items: np.ndarray) -> "_Clipped":
+        return _Clipped(self._factors.ranker(items), self.scale)
 
     def similarity(self) -> Factors:
         return self._factors.similarity()
@@ -41,21 +42,24 @@ class Ratings(NamedTuple):
 
 
 class _Clipped(NamedTuple):
+    """A query ends in its user's base rating."""
+
     product: Product
-    offsets: jax.Array
     scale: jax.Array
 
-    def __call__(self, users: jax.Array) -> jax.Array:
-        scores = self.product(users) + self.offsets[users, None]
-        return jnp.where(scores == -jnp.inf, scores, _clip(scores, self.scale))
+    def __call__(self, queries: jax.Array) -> jax.Array:
+        scores = self.product(queries[:, :-1]) + queries[:, -1:]
+        return jnp.where(scores == -jnp.inf, scores, self._clip(scores))
 
+    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
+        return self._clip(self.product.pairs(queries[:, :-1], places) + queries[:, -1])
 
-def _clip(scores: jax.Array, scale: jax.Array) -> jax.Array:
-    """Keeps a trace of the excess, so that the items at the top of the scale keep their order."""
-    low, high = scale
-    excess = jnp.maximum(scores - high, 0) / (high - low)
-    ceiling = high - 1e-4 * (high - low) / (1 + 10 * excess)
-    return jnp.clip(scores, low, ceiling)
+    def _clip(self, scores: jax.Array) -> jax.Array:
+        """Keeps a trace of the excess, so that items at the top of the scale keep their order."""
+        low, high = self.scale
+        excess = jnp.maximum(scores - high, 0) / (high - low)
+        ceiling = high - 1e-4 * (high - low) / (1 + 10 * excess)
+        return jnp.clip(scores, low, ceiling)
 
 
 SCORERS = (Ratings,)

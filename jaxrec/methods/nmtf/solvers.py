@@ -13,6 +13,8 @@ from jaxrec.ops.nonnegative import line_steps, multiplicative_step
 
 Update = Callable[[Any, jax.Array], jax.Array]
 _SETTLING_SWEEPS = 30
+# A smaller rise in the loss may be rounding, which differs with the devices.
+_ROUNDING = 4e-6
 
 
 class State(NamedTuple):
@@ -41,24 +43,23 @@ def _exactly(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def random_params(config: FactorizationConfig, problem: Problem, key: jax.Array) -> Params:
     """Positive factors whose product is smaller than the data, and whose columns overlap little."""
-    (n_rows, n_columns), n_frozen = problem.shape, problem.frozen.shape[1]
-    width = n_frozen + config.n_free
+    layout, width = problem.layout, problem.frozen.shape[1] + config.n_free
     rank = config.rank if config.learns_middle else width
-    keys = jax.random.split(key, 3)
 
-    def draw(key: jax.Array, *shape: int) -> jax.Array:
+    def sample(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
         return jax.random.uniform(key, shape, jnp.float32) ** 8 + 1e-3
 
-    is_observed = isinstance(problem, Observed)
-    n_cells = len(problem.by_row.rows) if isinstance(problem, Observed) else n_rows * n_columns
-    size = jnp.sqrt(jnp.sqrt(problem.energy / float(max(n_cells, 1))) / width)
+    for_rows, for_free, for_middle = (
+        functools.partial(sample, k) for k in jax.random.split(key, 3)
+    )
+    size = jnp.sqrt(jnp.sqrt(problem.energy / jnp.maximum(problem.n_cells, 1)) / width)
     middle = None
     if config.learns_middle:
         # Each factor starts with its own columns of V, counted from the free end.
         own = jnp.arange(rank)[:, None] % width == jnp.arange(width)[None, ::-1] % rank
-        middle = own + draw(keys[2], rank, width) / rank
-    rows, free = draw(keys[0], n_rows, rank), draw(keys[1], n_columns, config.n_free)
-    sizes = problem.shape if is_observed and config.biases else ()
+        middle = own + for_middle((rank, width)) / rank
+    rows, free = layout.rows.draw(for_rows, rank), layout.columns.draw(for_free, config.n_free)
+    sizes = layout.shape if isinstance(problem, Observed) and config.biases else ()
     return Params(size * rows, middle, size * free, *(jnp.zeros(n, jnp.float32) for n in sizes))
 
 
@@ -160,7 +161,7 @@ def _extrapolated_sweep(config: FactorizationConfig, problem: Problem, state: St
     trial = _sweep(config, problem, _project(ahead), _descend)
     loss = problem.loss(config, trial)
     # A plain sweep can rise by rounding alone. Refusing it would end all progress.
-    keep = (loss <= state.loss) | (streak == 0)
+    keep = (loss <= (1 + _ROUNDING) * state.loss) | (streak == 0)
     params = jax.tree.map(functools.partial(jnp.where, keep), trial, state.params)
     memory = _Momentum(state.params, jnp.where(keep, streak + 1, 0))
     return State(params, jnp.where(keep, loss, state.loss), memory)

@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
@@ -23,11 +22,12 @@ from jaxrec.methods.nmtf.data import (
     read_cells,
     scales_of,
 )
-from jaxrec.methods.nmtf.problems import Filled, Params, fits_blocks_apart
+from jaxrec.methods.nmtf.problems import Params, fits_blocks_apart
 from jaxrec.methods.nmtf.scorer import Ratings
 from jaxrec.methods.nmtf.solvers import State
 from jaxrec.methods.profiles import Vocabulary, describe
 from jaxrec.methods.protocol import Extras
+from jaxrec.ops.layout import Axis, Layout
 from jaxrec.ops.scorers import Factors
 
 _log = logging.getLogger(__name__)
@@ -49,28 +49,45 @@ def step(
 
 def finish(config: FactorizationConfig, state: State, data: Data) -> tuple[Any, Extras]:
     """The scorer's factors are U S and [V1, V2], so its first columns are the profile's."""
-    params, units = jax.device_get((state.params, data.units))
-    scorer = _scorer(config, params, data.frozen, data.user_counts, units)
-    if (
-        isinstance(config, PENMTF)
-        and isinstance(data.problem, Filled)
-        and fits_blocks_apart(config)
-    ):
-        matrix = data.problem.matrix
-        cells = matrix.by_column if is_transposed(config) else matrix.by_row
-        seen = sparse.csr_array(tuple(map(np.array, cells)), scorer.shape)
-        weight = weight_for_share(scorer, data.frozen.shape[1], seen, config.prior_share)
-        units = units._replace(frozen_weight=np.float32(weight))
-        scorer = _scorer(config, params, data.frozen, data.user_counts, units)
+    params, context = jax.device_get(state.params.moved(Axis.get, data.layout)), data.for_finish
+    units, frozen = context.units, context.frozen
+    scorer = _scorer(config, params, frozen, context.user_counts, units)
+    if isinstance(config, PENMTF) and fits_blocks_apart(config):
+        marks = np.ones(len(context.items), bool)
+        seen = sparse.csr_array((marks, context.items, context.starts), scorer.shape)
+        weight = np.float32(weight_for_share(scorer, frozen.shape[1], seen, config.prior_share))
+        units = units._replace(frozen_weight=weight)
+        tastes = scorer.item_factors if is_transposed(config) else scorer.user_factors
+        tastes[:, : frozen.shape[1]] *= weight
     extras = units._asdict()
     if params.middle is not None:
         extras["middle"] = params.middle
-    if (description := data.description) is not None:
+    if (description := context.description) is not None:
         extras |= {"praise": description.praise, "complaints": description.complaints}
         extras |= description.vocabulary.to_extras()
     if config.biases and not config.predicts_ratings:
         extras["average_user"] = scorer.user_factors.mean(0)
     return _completed(config, scorer, extras, units.item_counts == 0), extras
+
+
+def start_from(
+    config: FactorizationConfig, state: State, data: Data, scorer: Any, extras: Extras
+) -> State:
+    """Takes over V2, S and the columns' biases, and solves for the rows."""
+    params, columns, context = state.params, data.layout.columns, data.for_finish
+    side = "user" if is_transposed(config) else "item"
+    factors = getattr(scorer, f"{side}_factors")
+    free = factors[:, factors.shape[1] - config.n_free :]
+    if not config.predicts_ratings:
+        counts = context.user_counts if is_transposed(config) else context.units.item_counts
+        free = free * scales_of(config, counts)[: len(free), None]
+    params = params._replace(free=columns.begin_with(params.free, free))
+    if params.middle is not None and np.shape(extras.get("middle", ())) == params.middle.shape:
+        params = params._replace(middle=extras["middle"])
+    if params.column_biases is not None:
+        biases = getattr(scorer, f"{side}_biases") / context.units.spread
+        params = params._replace(column_biases=columns.begin_with(params.column_biases, biases))
+    return state._replace(params=solvers.settle(config, data.problem, params, "rows"))
 
 
 def fold_in(
@@ -103,9 +120,11 @@ def fold_in(
         rows = zeros(items.shape[1] if middle is None else len(middle))
         free = items[:, n_frozen:] * scales[:, None]
         params = Params(rows, middle, free, user_biases, item_biases)
-    params = solvers.settle(config, pose(config, matrix, frozen, units)[0], params, side)
-    solved = _scorer(config, jax.device_get(params), frozen, counts, units)
-    new = {name: jnp.asarray(v) for name, v in solved._asdict().items() if name.startswith("user")}
+    problem, _ = pose(config, matrix, frozen, units, Layout.of(matrix.shape))
+    params = solvers.settle(config, problem, params.moved(Axis.put, problem.layout), side)
+    params = jax.device_get(params.moved(Axis.get, problem.layout))
+    solved = _scorer(config, params, frozen, counts, units)
+    new = {name: array for name, array in solved._asdict().items() if name.startswith("user")}
     return scorer._replace(**new), extras
 
 
@@ -143,7 +162,7 @@ def _completed(config: FactorizationConfig, scorer: Any, extras: Extras, cold: n
         factors = borrow(config, factors, extras["item_counts"], len(extras["aspects"]), cold)
     if "average_user" in extras:
         scorer = scorer._replace(item_biases=_TIE_BREAK * (factors @ extras["average_user"]))
-    return jax.device_put(scorer._replace(item_factors=factors))
+    return scorer._replace(item_factors=factors)
 
 
 def _scorer(

@@ -13,9 +13,9 @@ from scipy import linalg
 from jaxrec.errors import InputError
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.matrices import factorize, non_negative
-from jaxrec.methods.profiles import unit_rows
 from jaxrec.metrics import per_class_accuracy
 from jaxrec.ops.budget import DEFAULT_MAX_BYTES, require_fit
+from jaxrec.ops.scorers import unit_rows
 
 Setting = TypeVar("Setting")
 

@@ -1,0 +1,64 @@
+"""The commands that ask something of a saved model."""
+
+import json
+from typing import Any
+
+import pandas as pd
+from absl.flags import FlagValues
+
+import jaxrec
+from jaxrec.cli import options
+from jaxrec.cli.devices import mesh_of, writes_output
+from jaxrec.cli.inputs import check_out, feedback_of
+from jaxrec.cli.output import write_table, write_text
+from jaxrec.data.reading import read_any_kind, read_items, read_pairs
+
+
+def recommend(flags: FlagValues) -> None:
+    check_out(flags)
+    mesh = mesh_of(flags)
+    model, layout = jaxrec.load(flags.model_file), options.layout_of(flags)
+    lists = model.recommend(
+        flags.users,
+        flags.k,
+        history=_read(
+            flags.history, read_any_kind, options.reading_of(flags) | {"trained_on": model.kinds}
+        ),
+        candidates=_read(flags.candidates, read_items, layout),
+        exclude=_read(flags.exclude, read_pairs, layout),
+        include_seen=flags.include_seen,
+        mesh=mesh,
+    )
+    if writes_output():
+        write_table(lists, flags.out)
+
+
+def predict(flags: FlagValues) -> None:
+    check_out(flags)
+    pairs = read_pairs(flags.pairs, **options.layout_of(flags))
+    write_table(jaxrec.load(flags.model_file).predict(pairs), flags.out)
+
+
+def evaluate(flags: FlagValues) -> None:
+    check_out(flags)
+    mesh = mesh_of(flags)
+    exclude = _read(flags.exclude, read_pairs, options.layout_of(flags))
+    figures = jaxrec.evaluate(
+        jaxrec.load(flags.model_file), feedback_of(flags), k=flags.k, exclude=exclude, mesh=mesh
+    )
+    if not writes_output():
+        return
+    if not flags.json:
+        values = pd.Series([round(value, 6) for value in figures.values()], dtype=object)
+        write_table(pd.DataFrame({"metric": list(figures), "value": values}), flags.out)
+    else:
+        write_text(json.dumps(figures), flags.out)
+
+
+def explain(flags: FlagValues) -> None:
+    check_out(flags)
+    write_table(jaxrec.load(flags.model_file).explain(flags.user, flags.item), flags.out)
+
+
+def _read(path: str | None, reader: Any, how: dict[str, Any]) -> Any:
+    return None if path is None else reader(path, **how)

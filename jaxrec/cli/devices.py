@@ -1,0 +1,52 @@
+"""From the flags for devices and processes to a mesh."""
+
+import jax
+import numpy as np
+from absl.flags import FlagValues
+from jax.sharding import Mesh
+
+from jaxrec.errors import InputError
+
+
+def mesh_of(flags: FlagValues) -> Mesh | None:
+    """Joins the other processes, if there are any. Call it before anything uses a device."""
+    is_distributed = flags.distributed or flags.coordinator is not None
+    if is_distributed:
+        _join(flags)
+    elif flags.processes is not None or flags.process_id is not None:
+        raise InputError("--processes and --process_id need --coordinator.")
+    elif flags.devices is None:
+        return None
+    devices, asked = jax.devices(), flags.devices or "all"
+    if asked == "all":
+        return Mesh(np.array(devices), "users")
+    if is_distributed:
+        raise InputError("Several processes use all their devices. Leave out --devices.")
+    if not asked.isdecimal() or not 1 <= int(asked) <= len(devices):
+        raise InputError(
+            f"--devices must be all, or 1 to {len(devices)}, the number that JAX finds; got "
+            f"{asked!r}. To try several on a CPU, set JAX_NUM_CPU_DEVICES."
+        )
+    return Mesh(np.array(devices[: int(asked)]), "users")
+
+
+def writes_output() -> bool:
+    """Every process has the whole result, and the first writes it."""
+    return jax.process_index() == 0
+
+
+def _join(flags: FlagValues) -> None:
+    # JAX would listen on every interface, even for a run that stays on this host.
+    is_local = (flags.coordinator or "").startswith(("localhost:", "127.0.0.1:", "[::1]:"))
+    try:
+        jax.distributed.initialize(
+            flags.coordinator,
+            flags.processes,
+            flags.process_id,
+            coordinator_bind_address=flags.coordinator if is_local else None,
+        )
+    except ValueError as error:
+        raise InputError(
+            f"{error} Outside Slurm or a TPU slice, give --coordinator, --processes and "
+            "--process_id."
+        ) from error

@@ -1,0 +1,75 @@
+"""The container of models and checkpoints: an `.npz` of plain arrays, and JSON for the rest."""
+
+import contextlib
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxrec.errors import InputError
+from jaxrec.files import replacing
+
+# Our own files are not compressed. One that was packed again may still open to this many times
+# its size, which no real model comes near.
+_MOST_EXPANSION = 100
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError
+
+
+def write(path: str | os.PathLike[str], header: Any, arrays: Mapping[str, Any]) -> None:
+    """An earlier file stays until this one is whole."""
+    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, header=text, **arrays)
+
+
+@contextlib.contextmanager
+def opened(
+    path: str | os.PathLike[str], noun: str, version_name: str, newest: int
+) -> Iterator[tuple[Any, dict[str, np.ndarray]]]:
+    """Yields the header and the arrays. What goes wrong in using them is blamed on the file."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            arrays = _read(file, noun, version_name, newest)
+        yield json.loads(arrays.pop("header").tobytes()), arrays
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path}: the {noun} is cut off or damaged ({error!r}).") from error
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
+
+
+def _read(file: Any, noun: str, version_name: str, newest: int) -> dict[str, np.ndarray]:
+    if file.read(2) != b"PK":
+        raise InputError(f"it is not a jaxrec {noun}, which is an .npz file.")
+    file.seek(0)
+    with np.load(file) as archive:
+        if not {version_name, "header"} <= set(archive):
+            raise InputError(f"it is an .npz file, but not a jaxrec {noun}.")
+        claimed = sum(_claimed_bytes(archive.zip, name) for name in archive.zip.namelist())
+        if claimed > _MOST_EXPANSION * (size := os.fstat(file.fileno()).st_size):
+            raise InputError(
+                f"it claims {claimed / 1e9:.3g} GB of arrays in {size:,} bytes, so it is damaged. "
+                "Copy it again, or train again."
+            )
+        if (version := int(archive[version_name])) > newest:
+            raise InputError(
+                f"its format version {version} is newer than this jaxrec's {newest}. "
+                "Upgrade jaxrec."
+            )
+        return dict(archive)
+
+
+def _claimed_bytes(archive: zipfile.ZipFile, name: str) -> int:
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+    return abs(math.prod(shape)) * max(dtype.itemsize, 1)
