@@ -12,6 +12,7 @@ from scipy import sparse
 from jaxrec import BPR, JPR, Feedback, read_feedback, synthetic_tables
 from jaxrec.methods import jpr
 from jaxrec.methods.jpr import choice
+from jaxrec.ops.layout import Layout
 from jaxrec.ops.scorers import Factors
 
 
@@ -58,6 +59,7 @@ def test_paper_descends_the_published_objective(small):
     config = JPR.paper(rank=3, learning_rate=1e-4, regularization=0.7, batch_size=40)
     data = jpr.prepare(config, small)
     params = random_like(jpr.init(config, data, jax.random.key(0)).params, 0)
+    params.user_factors[len(small.users) :] = 0  # Padding.
     changes, losses = mean_epoch(config, data, params)
     assert losses["loss"] == pytest.approx(published_objective(params, small, 0), rel=0.01)
 
@@ -103,7 +105,7 @@ def test_bpr_visits_each_relevant_item_once_against_the_others(small):
 
 
 def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
-    choices = choice.read_choices(halves[0])
+    choices = choice.read_choices(halves[0], Layout.plain(halves[0].shape))
     matrix, penalty = (
         np.float64(choices.matrix @ jnp.eye(choices.matrix.shape[1])),
         0.8 * choices.noise,
@@ -125,8 +127,8 @@ def test_an_epoch_leaves_untouched_rows_alone(optimizer):
     data = jpr.prepare(config, Feedback.from_sparse(matrix))
     params = random_like(jpr.init(config, data, jax.random.key(0)).params, 3)
     changes, _ = mean_epoch(config, data, params, n_keys=2)
-    assert changes.user_factors.any(1).tolist() == [True, False, False]
-    assert changes.item_factors.any(1).tolist() == [False, True, True, False]
+    assert np.flatnonzero(changes.user_factors.any(1)).tolist() == [0]
+    assert np.flatnonzero(changes.item_factors.any(1)).tolist() == [1, 2]
 
 
 def test_paper_takes_pairs_from_ratings_only_without_comparisons(small, tables):

@@ -5,6 +5,7 @@ import pytest
 import jaxrec
 from experiments.nmtf import ASPECTS, generate
 from jaxrec import FENMTF, NMF, PENMTF
+from jaxrec.ops.shelf import shelve
 
 TABLES = generate(240, 160)
 CONFIGS = {
@@ -106,7 +107,7 @@ def test_ratings_beat_the_mean_and_stay_on_the_scale_in_order(sides):
     assert model.predict([("new", "new")]).score[0] == pytest.approx(train.to_frame().rating.mean())
     raised = model.scorer._replace(mean=model.scorer.mean + 3)
     items = np.arange(len(model.items))
-    scores, before = (s.score_pairs(0 * items, items) for s in (raised, model.scorer))
+    scores, before = (shelve(s).score_pairs(0 * items, items) for s in (raised, model.scorer))
     assert 4.999 < scores.min() <= scores.max() <= 5
     assert scores.argmax() == before.argmax()
 

@@ -49,7 +49,7 @@ def test_the_published_updates_give_the_worked_values():
 def test_every_solver_lowers_frobenius_loss_and_keeps_the_constraints(config, feedback):
     data, step = nmtf.prepare(config, feedback), jax.jit(nmtf.step)
     objective = jax.jit(type(data.problem).objective)
-    frozen = data.frozen.copy()
+    frozen = data.for_finish.frozen.copy()
     for seed in range(3):
         state = jax.jit(nmtf.init)(config, data, jax.random.key(seed))
         losses = [objective(data.problem, config, state.params)]
