@@ -62,6 +62,7 @@ LAYOUT = [
     flag("columns", list, "Headers to read as our columns: user=shopper,ratings.rating=mark."),
     flag("header", bool, "Give --header=false if a file's first line is data."),
     flag("encoding", str, "Of text files, such as cp1252 or utf-16.", "utf-8"),
+    flag("quotes", bool, "Give --quotes=false if quotation marks are plain text.", True),
 ]
 TEXT = [
     flag("lexicon", str, "File of emoji and their sentiment, in place of the built-in lexicon."),
@@ -137,7 +138,9 @@ def sources_of(values: flags.FlagValues) -> dict[str, Any]:
 
 def layout_of(values: flags.FlagValues) -> dict[str, Any]:
     columns = _columns(values.columns or ())
-    return {"columns": columns, "header": values.header, "encoding": values.encoding}
+    if "scale" not in values:  # This command has no use for ratings, so they must not fail it.
+        columns.setdefault("rating", None)
+    return {"columns": columns} | {n: values[n].value for n in ("header", "encoding", "quotes")}
 
 
 def reading_of(values: flags.FlagValues) -> dict[str, Any]:

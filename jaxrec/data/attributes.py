@@ -1,5 +1,7 @@
 """Descriptions of items or users that come from no one's feedback: genres, categories, tags."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -7,8 +9,10 @@ from scipy import sparse
 from jaxrec.data import cells
 from jaxrec.data.headers import Layout
 from jaxrec.data.kinds import Schema
-from jaxrec.data.tables import Source, read_table
+from jaxrec.data.tables import Source, Table, read_table
 from jaxrec.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 def read_attributes(source: Source, owner: str, layout: Layout) -> pd.DataFrame:
@@ -25,17 +29,38 @@ def read_attributes(source: Source, owner: str, layout: Layout) -> pd.DataFrame:
         names = cells.texts(table, "attribute").str.split("|").to_numpy()
         rows = pd.DataFrame({owner: owners, "attribute": names, "value": values})
         rows = rows.explode("attribute")
-    elif len(table.headers) > 1:
-        rest = {name: cells.numbers(table, r) for r, name in table.headers.items() if r != owner}
-        wide = pd.DataFrame(rest, pd.Index(owners, name=owner))
-        rows = wide.melt(var_name="attribute", ignore_index=False).reset_index()
     else:
-        raise InputError(f"{table.name} needs an attribute column, or a column for each attribute.")
+        wide = _columns_of_numbers(table, owner).set_axis(pd.Index(owners, name=owner))
+        rows = wide.melt(var_name="attribute", ignore_index=False).reset_index()
     if (rows.value < 0).any():
         raise InputError(f"{table.name}: values must be 0 or more; one is {rows.value.min():g}.")
     rows = rows.assign(attribute=rows.attribute.astype(str).str.strip())
     rows = rows.drop_duplicates([owner, "attribute"], keep="last")
     return rows[(rows.attribute != "") & (rows.value > 0)].reset_index(drop=True)
+
+
+def _columns_of_numbers(table: Table, owner: str) -> pd.DataFrame:
+    """The attributes of a wide table. A column without any number, such as a title, is none."""
+    columns, words = {}, []
+    for role in table.cells.columns.drop(owner):
+        values = pd.Index(table.cells[role].dropna().astype(str).unique())
+        is_bool = pd.api.types.is_bool_dtype(table.cells[role])
+        if len(table.cells) and not is_bool and np.isnan(cells.parse_numbers(values)).all():
+            words.append(table.headers[role])
+        else:
+            columns[table.headers[role].strip()] = cells.numbers(table, role)
+    if not columns:
+        raise InputError(
+            f"{table.name} needs an attribute column, or a column of numbers for each attribute. "
+            "Name the first with --columns=attribute=NAME."
+        )
+    if words:
+        _log.warning("%s: %s hold no numbers, and are not read.", table.name, words[:10])
+    wide = pd.DataFrame(columns)
+    is_total = len(wide) > 1 and "total" in str(table.cells[owner].iloc[-1]).lower()
+    if is_total and np.allclose(wide.iloc[-1], wide.iloc[:-1].sum()):
+        raise table.error(len(wide) - 1, "it is the total of the others. Drop the row.")
+    return wide
 
 
 def attribute_matrix(

@@ -111,14 +111,8 @@ def _sizes(pairs: np.ndarray, k: int) -> list[int]:
 def _with_only(feedback: Feedback, left: pd.DataFrame) -> Feedback:
     """The comments that are left, and all else that concerns just their users and items."""
     tables = {**feedback.tables, "comments": feedback.tables["comments"].iloc[left.index]}
-    ids = {
-        "user": feedback.users[np.unique(left.user)],
-        "item": feedback.items[np.unique(left.item)],
-    }
-    # Attributes would bring the dropped ids back, as ones that are only described.
-    attributes = {owner: t[t[owner].isin(ids[owner])] for owner, t in feedback.attributes.items()}
-    cleaned = dataclasses.replace(feedback, tables=tables, attributes=attributes)
-    return cleaned.reindex(ids["user"], ids["item"])
+    gone = feedback.users.delete(left.user.unique()), feedback.items.delete(left.item.unique())
+    return dataclasses.replace(feedback, tables=tables).without(*gone)
 
 
 def _check(feedback: Feedback, max_kinds: int, min_users: int, core: int | str) -> None:

@@ -24,7 +24,8 @@ class Feedback:
         users: the users' ids, as text.
         items: the items' ids, as text.
         tables: a frame for each kind, whose id columns hold int32 positions in `users` and
-            `items`. Comparisons take the form user, item_a, item_b, label.
+            `items`. Comparisons take the form user, item_a, item_b, label. Ratings and
+            timestamps take four bytes where that is exact; `to_frame` gives them as float64.
         rubric: what the ratings and actions mean.
         repeats: how many ratings and signed events gave way to a later one.
         undated: for each kind whose timestamps could not be read, the reason.
@@ -32,6 +33,8 @@ class Feedback:
             sides of a split keep them whole.
         extractor: the user's own miner of aspects, if any.
         vocabulary: the aspects to keep, if they were given.
+        mined: the mentions in each review text mined so far. The sides of a split share it, so
+            that folds do not mine a text again; each side looks up only its own texts.
     """
 
     users: pd.Index
@@ -43,6 +46,7 @@ class Feedback:
     attributes: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
     extractor: Any = None
     vocabulary: tuple[str, ...] | None = None
+    mined: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def from_sparse(
@@ -65,8 +69,8 @@ class Feedback:
             if len(names[-1]) != size or names[-1].has_duplicates:
                 raise InputError(f"A matrix of shape {matrix.shape} needs {size} distinct ids.")
         ratings = pd.DataFrame({"user": entries.row, "item": entries.col}, dtype=np.int32)
-        ratings["rating"] = entries.data.astype(np.float64)
-        latest = ratings[~pd.Index(pair_keys(ratings)).duplicated(keep="last")]
+        ratings["rating"] = narrowed(entries.data.astype(np.float64))
+        latest = without_earlier(ratings)
         repeats = len(ratings) - len(latest)
         return cls(names[0], names[1], {"ratings": latest}, Rubric(**rubric), repeats)
 
@@ -89,12 +93,13 @@ class Feedback:
 
     def with_ids(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table over this catalogue, with ids in place of positions."""
-        return _map_ids(table, self.users.to_numpy(), self.items.to_numpy()).reset_index(drop=True)
+        table = _map_ids(table, self.users.to_numpy(), self.items.to_numpy())
+        return widened(table).reset_index(drop=True)
 
     @functools.cached_property
     def mentions(self) -> pd.DataFrame:
         """User, item (as positions), aspect, opinion and polarity, given or mined from reviews."""
-        return gather_mentions(self.tables, self.extractor, self.vocabulary)
+        return gather_mentions(self.tables, self.extractor, self.vocabulary, self.mined)
 
     @functools.cached_property
     def comment_sentiment(self) -> pd.DataFrame:
@@ -104,13 +109,16 @@ class Feedback:
     @functools.cached_property
     def seen(self) -> sparse.csr_array:
         """Users x items, true where a row of any kind joins the two."""
-        users, items = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
-        for table in self.tables.values():
-            for role in item_roles(table):
-                users.append(table.user.to_numpy())
-                items.append(table[role].to_numpy())
-        cells = np.concatenate(users), np.concatenate(items)
-        return sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape=self.shape)
+        parts = [_pair_keys(t, role) for t in self.tables.values() for role in item_roles(t)]
+        keys = parts.pop() if len(parts) == 1 else np.concatenate([np.zeros(0, np.int64), *parts])
+        del parts
+        keys.sort()  # Several times quicker than SciPy's way from pairs to rows.
+        if (again := keys[1:] == keys[:-1]).any():
+            keys = keys[np.append(True, ~again)]
+        starts = np.searchsorted(keys, np.arange(len(self.users) + 1) << 32)
+        index = sparse.get_index_dtype(maxval=len(keys))
+        items = keys.astype(np.int32).astype(index, copy=False)  # The low half of each key.
+        return sparse.csr_array((np.ones(len(keys), bool), items, starts.astype(index)), self.shape)
 
     @functools.cached_property
     def pair_sentiment(self) -> pd.DataFrame:
@@ -122,24 +130,38 @@ class Feedback:
         if not len(table):
             return np.zeros(0, np.int32)
         seen = self.seen
-        places = sparse.csr_array((np.arange(seen.nnz), seen.indices, seen.indptr), seen.shape)
-        return places[table.user.to_numpy(), table[role].to_numpy()]
+        places = np.arange(seen.nnz, dtype=seen.indptr.dtype)
+        lookup = sparse.csr_array((places, seen.indices, seen.indptr), seen.shape)
+        return lookup[table.user.to_numpy(), table[role].to_numpy()]
+
+    def by_row(self, marks: np.ndarray) -> dict[str, np.ndarray]:
+        """From a mark for each entry of `seen` to each kind's marks, as `[item columns, rows]`."""
+        return {
+            kind: np.array([marks[self.locate(table, role)] for role in item_roles(table)])
+            for kind, table in self.tables.items()
+        }
 
     def select_pairs(self, keep: np.ndarray) -> "Feedback":
         """The rows whose pairs are all kept by a mask over the entries of `seen`."""
-        return self.select(
-            {
-                kind: np.all([keep[self.locate(table, role)] for role in item_roles(table)], axis=0)
-                for kind, table in self.tables.items()
-            }
-        )
+        return self.select({kind: marks.all(axis=0) for kind, marks in self.by_row(keep).items()})
 
-    def select(self, keep: Mapping[str, np.ndarray]) -> "Feedback":
+    def select(self, keep: Mapping[str, Any]) -> "Feedback":
         """The rows that a mask for each kind keeps, over just the ids that they mention."""
-        kept = dataclasses.replace(self, tables={k: t[keep[k]] for k, t in self.tables.items()})
-        has_items = np.diff(kept.seen.indptr) > 0
-        has_users = np.bincount(kept.seen.indices, minlength=len(self.items)) > 0
-        return kept.reindex(self.users[has_items], self.items[has_users])
+        tables = {kind: _rows(table, keep[kind]) for kind, table in self.tables.items()}
+        users, items = np.zeros(len(self.users), bool), np.zeros(len(self.items), bool)
+        for table in tables.values():
+            users[table.user.to_numpy()] = True
+            for role in item_roles(table):
+                items[table[role].to_numpy()] = True
+        kept = dataclasses.replace(self, tables=tables)
+        return kept.reindex(self.users[users], self.items[items])
+
+    def without(self, users: pd.Index, items: pd.Index) -> "Feedback":
+        """Drops these ids, with their attributes, which would bring them back as described ones."""
+        gone = {"user": users, "item": items}
+        attributes = {owner: t[~t[owner].isin(gone[owner])] for owner, t in self.attributes.items()}
+        left = self.users[~self.users.isin(users)], self.items[~self.items.isin(items)]
+        return dataclasses.replace(self, attributes=attributes).reindex(*left)
 
     def with_described(self) -> "Feedback":
         """The same feedback, with the users and items that only have attributes added last."""
@@ -153,31 +175,85 @@ class Feedback:
 
     def reindex(self, users: pd.Index, items: pd.Index) -> "Feedback":
         """The same feedback over other ids. Rows that mention an id not among them are left out."""
+        if users.equals(self.users) and items.equals(self.items):
+            return self
         new_user = users.get_indexer(self.users).astype(np.int32)
         new_item = items.get_indexer(self.items).astype(np.int32)
         tables = {}
         for kind, table in self.tables.items():
             moved = _map_ids(table, new_user, new_item)
-            tables[kind] = moved[(moved[["user", *item_roles(moved)]] >= 0).all(axis=1)]
+            known = np.all([moved[role] >= 0 for role in ("user", *item_roles(moved))], axis=0)
+            tables[kind] = _rows(moved, known)
         return dataclasses.replace(self, users=users, items=items, tables=tables)
 
     def settled(self, fallback: Rubric | None = None) -> "Feedback":
         """The same feedback with a full rubric: its own, else `fallback`, else the data's."""
         rubric = self.rubric.over(fallback) if fallback else self.rubric
-        ratings = [t.rating.to_numpy() for t in self.tables.values() if "rating" in t]
-        rubric = rubric.settled(np.concatenate([np.zeros(0), *ratings]))
-        return self if rubric == self.rubric else dataclasses.replace(self, rubric=rubric)
+        ratings = self.tables.get("ratings", {})
+        rubric = rubric.settled(np.asarray(ratings.get("rating", ())))
+        if rubric == self.rubric:
+            return self
+        settled = dataclasses.replace(self, rubric=rubric)
+        if "seen" in vars(self):  # It is slow to make, and no rubric changes it.
+            vars(settled)["seen"] = self.seen
+        return settled
 
 
 def item_roles(table: pd.DataFrame) -> list[str]:
     return [role for role in ITEM_ROLES if role in table]
 
 
-def pair_keys(table: pd.DataFrame) -> np.ndarray:
-    """One int64 for each row's (user, item)."""
-    return table.user.to_numpy(np.int64) << 32 | table.item.to_numpy(np.int64)
+def narrowed(numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """The same numbers in a smaller type, if it holds them all exactly."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrow: np.ndarray = numbers.astype(dtype)
+    return narrow if (narrow == numbers).all() else numbers
+
+
+def widened(table: pd.DataFrame) -> pd.DataFrame:
+    """Undoes `narrowed`, so that what leaves the library has one type whatever its values."""
+    return table.astype({role: np.float64 for role in ("rating", "timestamp") if role in table})
+
+
+def without_earlier(table: pd.DataFrame, among: np.ndarray | None = None) -> pd.DataFrame:
+    """Keeps the latest row of each (user, item), by time or else by order, `among` those marked."""
+    keys = _pair_keys(table if among is None else table[among])
+    keys.sort()
+    repeated = keys[1:][keys[1:] == keys[:-1]]
+    del keys
+    if not len(repeated):
+        return table
+    is_rival = pd.Index(_pair_keys(table), copy=False).isin(repeated)
+    rivals = np.flatnonzero(is_rival if among is None else is_rival & among)
+    if "timestamp" in table:
+        rivals = rivals[np.argsort(table.timestamp.to_numpy()[rivals], kind="stable")]
+    keep = np.ones(len(table), bool)
+    keep[rivals] = ~pd.Index(_pair_keys(table.iloc[rivals])).duplicated(keep="last")
+    return _rows(table, keep)
+
+
+def _pair_keys(table: pd.DataFrame, role: str = "item") -> np.ndarray:
+    """One int64 for each row's (user, item), which sorts by user and then by item."""
+    keys = table.user.to_numpy(np.int64, copy=True)
+    keys <<= 32
+    keys |= table[role].to_numpy()
+    return keys
+
+
+def _rows(table: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
+    """`table[keep]`, without the eight bytes a row that its index would take."""
+    keep = np.asarray(keep)
+    if keep.all():
+        return table
+    columns = {
+        role: pd.Series(c.array[keep], dtype=c.dtype, copy=False) for role, c in table.items()
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _map_ids(table: pd.DataFrame, users: np.ndarray, items: np.ndarray) -> pd.DataFrame:
     moved = {role: items[table[role].to_numpy()] for role in item_roles(table)}
-    return table.assign(user=users[table.user.to_numpy()], **moved)
+    moved["user"] = users[table.user.to_numpy()]
+    return pd.DataFrame(
+        {role: moved.get(role, table[role]) for role in table}, table.index, copy=False
+    )

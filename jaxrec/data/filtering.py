@@ -1,6 +1,5 @@
 """Explicit filters. Nothing else in the library drops a user or an item."""
 
-import dataclasses
 import logging
 
 import numpy as np
@@ -21,13 +20,9 @@ def k_core(feedback: Feedback, k: int = 5, *, item_k: int | None = None) -> Feed
     if not len(core):
         raise InputError(f"No user keeps {k} items that each keep {item_k} users. Lower k.")
     _log.info("The core keeps %r of %r.", core, feedback)
-    # Attributes would bring the dropped ids back, as ones that are only described.
-    gone = {
-        "user": feedback.users.difference(core.users),
-        "item": feedback.items.difference(core.items),
-    }
-    attributes = {owner: t[~t[owner].isin(gone[owner])] for owner, t in core.attributes.items()}
-    return dataclasses.replace(core, attributes=attributes)
+    return core.without(
+        feedback.users.difference(core.users), feedback.items.difference(core.items)
+    )
 
 
 def _peel(feedback: Feedback, user_k: int, item_k: int) -> np.ndarray:

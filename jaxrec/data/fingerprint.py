@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from jaxrec.data.feedback import Feedback, item_roles
+from jaxrec.data.feedback import Feedback, item_roles, widened
 
 
 def fingerprint(feedback: Feedback) -> str:
@@ -21,4 +21,4 @@ def fingerprint(feedback: Feedback) -> str:
 def _named(feedback: Feedback, table: pd.DataFrame) -> pd.DataFrame:
     """As categories, each id is hashed once."""
     ids = {"user": feedback.users} | dict.fromkeys(item_roles(table), feedback.items)
-    return table.assign(**{r: pd.Categorical.from_codes(table[r], ids[r]) for r in ids})
+    return widened(table).assign(**{r: pd.Categorical.from_codes(table[r], ids[r]) for r in ids})

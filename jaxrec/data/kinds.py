@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from jaxrec.errors import InputError
+
+Columns: TypeAlias = Mapping[str, str | None]
+"""The user's own header for a role, or None to leave an optional role unread."""
 
 
 class Schema(NamedTuple):
@@ -36,6 +39,11 @@ KINDS = {
 }
 PAIRS = (Schema(("user", "item")),)
 ITEMS = (Schema(("item",)),)
+LEXICONS = (
+    Schema(("emoji", "negative", "neutral", "positive")),
+    Schema(("emoji", "sentiment"), ("rater",)),
+    Schema(("emoji",), keeps_rest=True),
+)
 
 ITEM_ROLES = ("item", "item_a", "item_b")
 COUNT_SPELLINGS = ("count", "counts", "plays", "playcount", "clicks", "views", "quantity")
@@ -71,6 +79,8 @@ _SPELLINGS = {
     "attribute": ("attributes", "genre", "genres", "category", "categories", "tag", "tags"),
     "value": ("weight",),
     "emoji": ("emoticon",),
+    "sentiment": ("label",),
+    "rater": ("annotator",),
 }
 
 
@@ -80,7 +90,7 @@ def spelling(header: object) -> str:
 
 
 def match_columns(
-    header: Sequence[object], schemas: Sequence[Schema], columns: Mapping[str, str]
+    header: Sequence[object], schemas: Sequence[Schema], columns: Columns
 ) -> dict[str, int] | None:
     """Finds each role's position in a header, or None if it fits none of the schemas."""
     names = [spelling(name) for name in header]
@@ -89,11 +99,12 @@ def match_columns(
         if found.get("item") == [] and "item" not in columns and "text" not in found:
             # In a log of votes, comments are the items. Beside their text, they are not.
             found["item"] = _positions("item", names, {"item": "comment_id"})
-        if not all(found[role] for role in schema.roles if role in (*schema.required, *columns)):
+        needed = [role for role in schema.roles if role in schema.required or columns.get(role)]
+        if not all(found[role] for role in needed):
             continue
         for role, positions in found.items():
             # `date` and `time` side by side must not fail a run that needs neither.
-            if len(positions) > 1 and role != "timestamp":
+            if len(positions) > 1 and (role != "timestamp" or role in needed):
                 rivals = " or ".join(repr(header[position]) for position in positions)
                 raise InputError(
                     f"the {role} column could be {rivals}. Choose one with --columns={role}=NAME."
@@ -104,11 +115,13 @@ def match_columns(
     return None
 
 
-def _positions(role: str, names: list[str], columns: Mapping[str, str]) -> list[int]:
+def _positions(role: str, names: list[str], columns: Columns) -> list[int]:
     """The columns that could hold a role, from the first tier of spellings that has any."""
     if role in columns:
-        return [n for n, name in enumerate(names) if name == spelling(columns[role])]
-    taken = {spelling(name) for name in columns.values()}
+        return [
+            n for n, name in enumerate(names) if columns[role] and name == spelling(columns[role])
+        ]
+    taken = {spelling(name) for name in columns.values() if name}
     known = _SPELLINGS.get(role, ())
     ids = [name for name in known if name.endswith("id")]
     for tier in ([spelling(role) + "id"], [spelling(role)], ids, known):

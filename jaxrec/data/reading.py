@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Container, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,18 @@ import pandas as pd
 
 from jaxrec.data import cells
 from jaxrec.data.attributes import read_attributes
-from jaxrec.data.feedback import Feedback, item_roles, pair_keys
-from jaxrec.data.headers import Layout
-from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, Schema, spelling
-from jaxrec.data.rubric import Rubric
+from jaxrec.data.feedback import Feedback, item_roles, narrowed, without_earlier
+from jaxrec.data.headers import Layout, find_header
+from jaxrec.data.kinds import COUNT_SPELLINGS, ITEMS, KINDS, PAIRS, Schema, match_columns, spelling
+from jaxrec.data.rubric import Rubric, list_actions
 from jaxrec.data.sentires import read_sentires
-from jaxrec.data.tables import Source, Table, has_header, read_table
+from jaxrec.data.tables import Source, Table, peek, read_table
 from jaxrec.data.text import read_lexicon
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
 _PARSERS: dict[str, Callable[[Table, str], Any]] = {
-    "rating": cells.numbers,
+    "rating": lambda table, role: narrowed(cells.numbers(table, role)),
     "label": cells.numbers,
     "polarity": cells.polarities,
     "text": cells.texts,
@@ -52,6 +51,7 @@ def read_feedback(
     columns: Mapping[str, Any] | None = None,
     header: bool | None = None,
     encoding: str = "utf-8",
+    quotes: bool = True,
     day_first: bool | None = None,
 ) -> Feedback:
     """Reads any mix of feedback from paths or data frames.
@@ -78,9 +78,10 @@ def read_feedback(
         extractor: a function from a review's text to a list of (aspect, opinion, polarity).
         vocabulary: the aspects to keep. By default, they are found from the training reviews.
         columns: headers that are not understood as they are: `{"user": "shopper"}` for all
-            kinds, or `{"ratings": {"user": "shopper"}}` for one.
+            kinds, or `{"ratings": {"user": "shopper"}}` for one. None leaves a column unread.
         header: False if the first line of a file is data that could pass for a header.
         encoding: of text files, such as cp1252 or utf-16.
+        quotes: False if quotation marks in a text file are plain text, and enclose no cell.
         day_first: whether 01/02/2024 is in February, where the file leaves that open.
     """
     given = zip(KINDS, (ratings, comparisons, events, aspects, reviews, comments), strict=True)
@@ -90,7 +91,7 @@ def read_feedback(
         raise InputError(f"Give some feedback: {', '.join('--' + kind for kind in KINDS)}.")
 
     def layout(name: str) -> Layout:
-        return _layout(name, columns, header=header, encoding=encoding)
+        return _layout(name, columns, header=header, encoding=encoding, quotes=quotes)
 
     rubric = Rubric(
         scale=scale,
@@ -101,16 +102,16 @@ def read_feedback(
         if lexicon is None
         else read_lexicon(lexicon, min_alpha, Layout(encoding=encoding)),
     )
+    tables = _read_tables(sources, layout)
+    if "ratings" in tables:
+        rubric = _note_rating_column(tables["ratings"], rubric)
     frames, undated = {}, {}
-    for kind, table in _read_tables(sources, layout).items():
-        frames[kind] = _parse(table, rubric)
-        if "timestamp" in table.cells:
-            try:
-                frames[kind]["timestamp"] = cells.times(table, day_first)
-            except InputError as error:
-                undated[kind] = str(error)  # Raised later, and only if the times matter.
-        if kind == "ratings":
-            rubric = _note_rating_column(table, rubric)
+    for kind in list(tables):
+        frames[kind] = _parse(tables[kind], rubric)
+        try:
+            frames[kind] = _with_times(frames[kind], tables.pop(kind), day_first)
+        except InputError as error:
+            undated[kind] = str(error)  # Raised later, and only if the times matter.
     attributes = {
         owner: read_attributes(source, owner, layout(f"{owner}_attributes"))
         for owner, source in described.items()
@@ -118,9 +119,8 @@ def read_feedback(
     }
     vocabulary = None if vocabulary is None else tuple(cells.as_ids(vocabulary))
     mining = {"extractor": extractor, "vocabulary": vocabulary}
-    return _keep_latest(
-        _number_ids(frames, rubric=rubric, undated=undated, attributes=attributes, **mining)
-    )
+    feedback = _number_ids(frames, rubric=rubric, undated=undated, attributes=attributes, **mining)
+    return _keep_latest(feedback)
 
 
 def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) -> dict[str, Table]:
@@ -129,10 +129,13 @@ def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) ->
     for kind, source in sources.items():
         found = None
         if kind == "aspects" and isinstance(source, str | os.PathLike):
-            found = read_sentires(Path(source).expanduser(), layout(kind))
+            found = read_sentires(source, layout(kind))
         found = found or {kind: read_table(source, KINDS[kind], layout(kind), kind)}
         if kind == "reviews" and "rating" in (table := found[kind]).cells:
-            found["ratings"] = table._replace(cells=table.cells.drop(columns="text"))
+            rated = table.cells.drop(columns="text").dropna(subset="rating")
+            if len(rated) < len(table.cells):
+                _log.info("%d reviews have no rating.", len(table.cells) - len(rated))
+            found["ratings"] = table._replace(cells=rated)
             found[kind] = table._replace(cells=table.cells.drop(columns="rating"))
         if "ratings" in found and "ratings" in tables:
             _log.info("Ratings were given, so those that come with the %s are not used.", kind)
@@ -145,7 +148,8 @@ def read_any_kind(source: Source, trained_on: Container[str], **options: Any) ->
 
     A header can fit several. Then a kind that training had wins; text counts only for those.
     """
-    layout = {name: options[name] for name in ("columns", "header", "encoding") if name in options}
+    given = {f.name: options[f.name] for f in dataclasses.fields(Layout) if f.name in options}
+    splits = {} if given.get("header") is False else peek(source, _layout("", **given))
     rated = (Schema(("user", "item", "rating")),)
     trained = [kind for kind in KINDS if kind in trained_on]
     kinds = [*trained[::-1], "comparisons", "events", "aspects"]
@@ -153,7 +157,7 @@ def read_any_kind(source: Source, trained_on: Container[str], **options: Any) ->
         *((kind, rated if kind == "ratings" else KINDS[kind]) for kind in kinds),
         ("ratings", PAIRS),
     ]
-    named = (kind for kind, form in forms if has_header(source, form, _layout(kind, **layout)))
+    named = (k for k, form in forms if find_header(splits, form, _layout(k, **given).columns))
     sources: dict[str, Any] = {next(named, [*trained, "ratings"][0]): source}
     return read_feedback(**sources, **options)
 
@@ -175,7 +179,7 @@ def _layout(name: str, columns: Mapping[str, Any] | None = None, **options: Any)
     return Layout(_columns_of(name, columns), **options)
 
 
-def _columns_of(kind: str, columns: Mapping[str, Any] | None) -> dict[str, str]:
+def _columns_of(kind: str, columns: Mapping[str, Any] | None) -> dict[str, Any]:
     columns = columns or {}
     chosen = {k: v for k, v in columns.items() if not isinstance(v, Mapping)}
     chosen |= columns.get(kind, {})
@@ -197,22 +201,25 @@ def _columns_of(kind: str, columns: Mapping[str, Any] | None) -> dict[str, str]:
 def _parse(table: Table, rubric: Rubric) -> pd.DataFrame:
     """Checked values, with ids as categories."""
     roles = table.cells.columns.drop("timestamp", errors="ignore")
-    frame = pd.DataFrame({r: _PARSERS.get(r, cells.ids)(table, r) for r in roles})
+    frame = pd.DataFrame({r: _PARSERS.get(r, cells.ids)(table, r) for r in roles}, copy=False)
     if "winner" in frame:
         frame = frame.rename(columns={"winner": "item_a", "loser": "item_b"}).assign(label=1.0)
     if "label" in frame:
         same = frame.item_a.cat.set_categories(frame.item_b.cat.categories) == frame.item_b
-        _refuse(table, same, "an item is compared with itself. Drop the row.")
-        _refuse(table, ~frame.label.between(0, 1), "a label is 1 (a wins), 0 (b wins) or 0.5.")
+        table.refuse(same, "an item is compared with itself. Drop the row.")
+        table.refuse(~frame.label.between(0, 1), "a label is 1 (a wins), 0 (b wins) or 0.5.")
     if "rating" in frame and rubric.scale:
         outside = ~frame.rating.between(*rubric.scale)
-        _refuse(table, outside, f"the rating is outside --scale={rubric.scale}.")
+        table.refuse(outside, f"the rating is outside --scale={rubric.scale}.")
     return frame
 
 
-def _refuse(table: Table, wrong: pd.Series, problem: str) -> None:
-    if wrong.any():
-        raise table.error(int(wrong.argmax()), problem)
+def _with_times(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.DataFrame:
+    if "timestamp" in table.cells:
+        frame["timestamp"] = narrowed(cells.times(table, day_first), np.int32)
+    else:  # Raises if it was left out because several columns could hold the times.
+        match_columns(table.unused, [Schema(("timestamp",))], {})
+    return frame
 
 
 def _note_rating_column(table: Table, rubric: Rubric) -> Rubric:
@@ -231,46 +238,40 @@ def _note_rating_column(table: Table, rubric: Rubric) -> Rubric:
 def _number_ids(frames: dict[str, pd.DataFrame], **fields: Any) -> Feedback:
     users = _catalogue(frame.user for frame in frames.values())
     items = _catalogue(frame[role] for frame in frames.values() for role in item_roles(frame))
-    tables = {
-        kind: frame.assign(
-            user=positions_in(users, frame.user),
-            **{role: positions_in(items, frame[role]) for role in item_roles(frame)},
-        )
-        for kind, frame in frames.items()
-    }
-    return Feedback(users, items, tables, **fields)
+    for frame in frames.values():
+        for role in ("user", *item_roles(frame)):
+            frame[role] = positions_in(users if role == "user" else items, frame[role])
+    return Feedback(users, items, frames, **fields)
 
 
 def positions_in(catalogue: pd.Index, column: pd.Series) -> np.ndarray:
     """Where each id of a categorical column stands in the catalogue; -1 if it is not there."""
-    return catalogue.get_indexer(column.cat.categories).astype(np.int32)[column.cat.codes]
+    return catalogue.get_indexer(column.cat.categories).astype(np.int32)[column.array.codes]
 
 
 def _catalogue(columns: Iterable[pd.Series]) -> pd.Index:
     """Sorted, with numbers in numeric order, so that the order of rows changes nothing."""
-    names = set().union(*(column.cat.categories for column in columns))
-    order = sorted(names, key=lambda name: (0, len(name), name) if name.isdigit() else (1, 0, name))
-    return pd.Index(order, dtype=object)
+    names = sorted(set().union(*(column.cat.categories.tolist() for column in columns)))
+    numbers = sorted(filter(str.isdigit, names), key=len)
+    return pd.Index([*numbers, *(name for name in names if not name.isdigit())], dtype=object)
 
 
 def _keep_latest(feedback: Feedback) -> Feedback:
     """Of a pair's ratings, or of its signed events, the latest stands: by time, else by row."""
     tables, repeats, rubric = dict(feedback.tables), 0, feedback.rubric
     for kind in tables.keys() & {"ratings", "events"}:
-        table = rivals = tables[kind]
+        table, signed = tables[kind], None
         if kind == "events" and (rubric.positive or rubric.negative):
-            rivals = table[rubric.judge_actions(table.action) != 0]
-        keys = pair_keys(rivals)
-        if np.diff(np.sort(keys)).all():
+            signed = rubric.judge_actions(table.action) != 0
+            if not signed.all():
+                _log.info("Neither positive nor negative: %s.", list_actions(table.action[~signed]))
+        latest = without_earlier(table, signed)
+        if len(latest) == len(table):
             continue
         if kind in feedback.undated:
             raise InputError(f"{feedback.undated[kind]} Repeated {kind} need their times.")
-        if kind == "events" and rivals is table:
+        if kind == "events" and signed is None:
             continue  # Which actions are signed is not known yet.
-        rivals = rivals.assign(key=keys)
-        if "timestamp" in rivals:
-            rivals = rivals.sort_values("timestamp", kind="stable")
-        earlier = rivals.index[rivals.key.duplicated(keep="last")]
-        _log.info("%d repeated %s gave way to later ones.", len(earlier), kind)
-        tables[kind], repeats = table.drop(earlier), repeats + len(earlier)
+        _log.info("%d repeated %s gave way to later ones.", len(table) - len(latest), kind)
+        tables[kind], repeats = latest, repeats + len(table) - len(latest)
     return dataclasses.replace(feedback, tables=tables, repeats=repeats)

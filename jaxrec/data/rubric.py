@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -48,9 +49,7 @@ class Rubric:
             if not math.isfinite(self.relevant_from):
                 raise InputError(f"--relevant_from must be finite, not {self.relevant_from}.")
             object.__setattr__(self, "relevant_from", float(self.relevant_from))
-        good, bad = (
-            {n.casefold() for n in names or ()} for names in (self.positive, self.negative)
-        )
+        good, bad = ({_folded(n) for n in names or ()} for names in (self.positive, self.negative))
         if both := good & bad:
             raise InputError(f"The action {min(both)!r} is in both --positive and --negative.")
 
@@ -88,12 +87,12 @@ class Rubric:
         if self.counts:
             levels = np.log1p(np.maximum(ratings, 0))
             grades = 0.5 + 0.5 * levels / max(levels.max(), 1e-9)
-            relevant = ratings >= (self.relevant_from or -math.inf)
-            return grades, np.where(relevant, 1, -1)
+            relevant = ratings >= np.float64(self.relevant_from or -math.inf)
+            return grades, _signs(relevant)
         assert self.scale is not None and self.relevant_from is not None
         low, high = self.scale
-        grades = np.clip((ratings - low) / (high - low), 0, 1)
-        return grades, np.where(ratings >= self.relevant_from, 1, -1)
+        grades = (ratings - low) / (high - low)
+        return grades.clip(0, 1, out=grades), _signs(ratings >= np.float64(self.relevant_from))
 
     def judge_actions(self, actions: pd.Series) -> np.ndarray:
         """1 for a positive action, -1 for a negative one and 0 for the rest."""
@@ -106,10 +105,18 @@ class Rubric:
         return good.astype(np.int8) - bad.astype(np.int8)
 
 
+def _signs(relevant: np.ndarray) -> np.ndarray:
+    return np.where(relevant, np.int8(1), np.int8(-1))
+
+
+def _folded(action: str) -> str:
+    return unicodedata.normalize("NFKC", action).casefold()
+
+
 def is_action(actions: pd.Series, names: Iterable[str]) -> np.ndarray:
     """Which events have one of these actions, in whatever letter case."""
-    wanted = {name.casefold() for name in names}
-    return actions.isin([a for a in actions.unique() if a.casefold() in wanted]).to_numpy()
+    wanted = {_folded(name) for name in names}
+    return actions.isin([a for a in actions.unique() if _folded(a) in wanted]).to_numpy()
 
 
 def list_actions(actions: pd.Series) -> str:
@@ -118,7 +125,7 @@ def list_actions(actions: pd.Series) -> str:
 
 def _look_like_counts(values: np.ndarray) -> bool:
     """Scales are short or evenly used; counts crowd at the bottom under a long tail."""
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
     if low < 0 or high <= 5 or low == high:
         return False
     share_on_top = np.mean(values >= low + 0.75 * (high - low))

@@ -6,68 +6,93 @@
 MTER's aspects are numbers, named by `number=name=count` lines in a `.featuremap` file beside it.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from jaxrec.data.headers import Layout, open_text
-from jaxrec.data.tables import Table, naming_errors
+from jaxrec.data.headers import Layout
+from jaxrec.data.lines import first_rows, read_lines, split_line
+from jaxrec.data.tables import Table, naming_errors, open_path, tidied
 from jaxrec.errors import InputError
 
-_CORNAC = re.compile(r"([^,]+),([^,]+),((?:[^,]+:[^,:]*:[-+]?[\d.]+(?:,|$))*)")
-_MTER = re.compile(r"([^,]+),([^,]+),([\d.]+),((?:\d+:[-+]?[\d.]+(?: +|$))*)")
+_Mentions = list[tuple[str, ...]]
+_Form = Callable[[list[str]], _Mentions | None]
+"""From the cells after the user and item to (aspect, opinion, polarity); None if they misfit."""
+
+_is_polarity = re.compile(r"[-+]?[\d.]+").fullmatch
+_is_numbered = re.compile(r"\d+:[-+]?[\d.]+").fullmatch
 
 
-def read_sentires(path: Path, layout: Layout) -> dict[str, Table] | None:
+def read_sentires(source: str | os.PathLike[str], layout: Layout) -> dict[str, Table] | None:
     """The file's `aspects`, and its `ratings` if it has any; None if it is in neither layout."""
-    if path.suffix.lower() in (".parquet", ".xlsx"):
-        return None
-    with naming_errors(str(path), layout), open_text(path, layout) as file:
-        lines = ((n, line.strip()) for n, line in enumerate(file) if line.strip())
-        first = next(lines, (0, ""))
-        form = next((form for form in (_MTER, _CORNAC) if form.fullmatch(first[1])), None)
-        if form is None:
+    with naming_errors(name := str(source), layout):
+        path, kind = open_path(source)
+        found = _find_form(first_rows(path, layout.encoding, True)) if kind == "text" else None
+        if found is None:
             return None
-        rows = {n: _fields(form, n, line) for n, line in (first, *lines)}
-    columns = ["user", "item", "aspect", "opinion", "polarity"]
-    if form is _CORNAC:
-        return {"aspects": _table(path, columns, _cornac_mentions(rows))}
-    ratings = ((n, *row[:3]) for n, row in rows.items())
+        separator, form = found
+        mentions: list[tuple] = []
+        ratings: list[tuple] = []
+        for n, line in enumerate(read_lines(path, layout.encoding)):
+            if not (cells := _without_blank_end(split_line(line, separator, True))):
+                continue
+            if len(cells) < 2 or (parsed := form(cells[2:])) is None:
+                raise InputError(f"line {n + 1} is not in the layout of the first: {line[:80]!r}")
+            mentions += [(n, *cells[:2], *mention) for mention in parsed]
+            ratings.append((n, *cells[:3]))
+    columns = "user", "item", "aspect", "opinion", "polarity"
+    if form is _cornac:
+        return {"aspects": _table(name, columns, mentions)}
+    names = _aspect_names(path, layout)
+    named = ((*row[:3], names.get(row[3], row[3]), *row[4:]) for row in mentions)
     return {
-        "aspects": _table(path, columns, _mter_mentions(rows, _names(path, layout))),
-        "ratings": _table(path, ["user", "item", "rating"], ratings),
+        "aspects": _table(name, columns, named),
+        "ratings": _table(name, ("user", "item", "rating"), ratings),
     }
 
 
-def _fields(form: re.Pattern[str], n: int, line: str) -> tuple[str, ...]:
-    # A review without mentions may lack the last comma.
-    if match := form.fullmatch(line) or form.fullmatch(line + ","):
-        return match.groups()
-    raise InputError(f"line {n + 1} is not in the Sentires layout of the first: {line[:80]!r}")
+def _cornac(cells: list[str]) -> _Mentions | None:
+    mentions = [tuple(cell.rsplit(":", 2)) for cell in cells]
+    return mentions if all(len(m) == 3 and _is_polarity(m[2]) for m in mentions) else None
 
 
-def _cornac_mentions(rows: dict[int, tuple[str, ...]]) -> Iterator[tuple]:
-    for n, (user, item, mentions) in rows.items():
-        for mention in filter(None, mentions.split(",")):
-            yield n, user, item, *mention.rsplit(":", 2)
+def _mter(cells: list[str]) -> _Mentions | None:
+    mentions = " ".join(cells[1:]).split()
+    if not cells or not all(map(_is_numbered, mentions)):
+        return None
+    return [(number, "", polarity) for number, polarity in (m.split(":") for m in mentions)]
 
 
-def _mter_mentions(rows: dict[int, tuple[str, ...]], names: dict[str, str]) -> Iterator[tuple]:
-    for n, (user, item, _, mentions) in rows.items():
-        for number, polarity in (mention.split(":") for mention in mentions.split()):
-            yield n, user, item, names.get(number, number), "", polarity
+def _find_form(splits: dict[str, list[list[str]]]) -> tuple[str, _Form] | None:
+    """The separator and layout that the first row fits, and in which some row has a mention."""
+    for separator in ",;\t":
+        rows = [row for row in map(_without_blank_end, splits[separator]) if row]
+        for form in (_cornac, _mter):
+            parsed = [form(row[2:]) if len(row) >= 2 else None for row in rows]
+            if any(parsed) and parsed[0] is not None:
+                return separator, form
+    return None
 
 
-def _names(path: Path, layout: Layout) -> dict[str, str]:
+def _without_blank_end(row: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _aspect_names(path: Path, layout: Layout) -> dict[str, str]:
     featuremap = path.with_name(path.name.removesuffix(".gz")).with_suffix(".featuremap")
     if not featuremap.is_file():
         return {}
-    with naming_errors(str(featuremap), layout), open_text(featuremap, layout) as file:
-        return dict(re.findall(r"^(\d+)=([^=\n]+)", file.read(), re.MULTILINE))
+    with naming_errors(str(featuremap), layout):
+        text = "\n".join(read_lines(featuremap, layout.encoding))
+    return dict(re.findall(r"^(\d+)=([^=\n]+)", text, re.MULTILINE))
 
 
-def _table(path: Path, columns: list[str], rows: Iterator[tuple]) -> Table:
+def _table(name: str, columns: Sequence[str], rows: Iterable[tuple]) -> Table:
     cells = pd.DataFrame(rows, columns=["line", *columns]).set_index("line")
-    return Table(cells, {name: name for name in columns}, [], str(path), from_file=True)
+    return tidied(Table(cells, {role: role for role in columns}, [], name, from_file=True))

@@ -38,7 +38,7 @@ def grades_or_win_rates(feedback: Feedback, grades: np.ndarray) -> np.ndarray:
         games = np.append(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
         wins = np.bincount(games, np.append(table.label, 1 - table.label), len(grades))
         rates = (wins + 0.5) / (np.bincount(games, minlength=len(grades)) + 1)
-    return np.where(np.isnan(grades), rates, grades).astype(np.float32)
+    return np.where(np.isnan(grades), rates, grades).astype(np.float32, copy=False)
 
 
 def read_interest(feedback: Feedback) -> sparse.csr_array:
@@ -47,8 +47,9 @@ def read_interest(feedback: Feedback) -> sparse.csr_array:
     Even a dislike shows some interest.
     """
     seen, grades = feedback.seen, grades_or_win_rates(feedback, read_signals(feedback).grades)
-    positions = seen.indices.astype(np.int32), seen.indptr.astype(np.int32)
-    return sparse.csr_array(((0.2 + 0.8 * grades) ** 2, *positions), seen.shape)
+    return sparse.csr_array(
+        ((0.2 + 0.8 * grades) ** 2, seen.indices.copy(), seen.indptr.copy()), seen.shape
+    )
 
 
 def read_signals(feedback: Feedback) -> Signals:
@@ -60,9 +61,7 @@ def read_signals(feedback: Feedback) -> Signals:
 
 def _judge(feedback: Feedback) -> Signals:
     """Grades and signs every seen pair. A rating overrules events, and events overrule comments."""
-    feedback = feedback.settled()
-    seen, rubric = feedback.seen, feedback.rubric
-    users = np.repeat(np.arange(seen.shape[0], dtype=np.int32), np.diff(seen.indptr))
+    seen, rubric = feedback.seen, feedback.settled().rubric
     grades, signs = np.full(seen.nnz, np.nan, np.float32), np.zeros(seen.nnz, np.int8)
 
     if len(feedback.tables.get("comments", ())):
@@ -84,4 +83,5 @@ def _judge(feedback: Feedback) -> Signals:
         judged = rubric.judge_ratings(ratings.rating.to_numpy()) if has_values else (1, 1)
         grades[entries], signs[entries] = judged
     grades.flags.writeable = signs.flags.writeable = False
-    return Signals(users, seen.indices.astype(np.int32), grades, signs)
+    users = np.repeat(np.arange(seen.shape[0], dtype=np.int32), np.diff(seen.indptr))
+    return Signals(users, seen.indices.astype(np.int32, copy=False), grades, signs)

@@ -28,21 +28,17 @@ def split(
     """
     if not 0 < test_fraction < 1:
         raise InputError(f"test_fraction must lie between 0 and 1, not {test_fraction}.")
-    sizes = np.diff(feedback.seen.indptr)
-    users = np.repeat(np.arange(len(sizes)), sizes)
+    if not len(feedback):
+        raise InputError("There are no rows of feedback to split.")
     rng = np.random.default_rng(seed)
-    draws = rng.permutation(len(users))
     if by == "random":
-        held = draws < round(test_fraction * len(users))
+        held = _draws(feedback, rng) < round(test_fraction * feedback.seen.nnz)
     elif by == "user":
-        # Rounding at random keeps the overall share right, however short the histories.
-        quotas = np.minimum(np.floor(test_fraction * sizes + rng.random(len(sizes))), sizes - 1)
-        held = _places(users, draws) < quotas[users]
+        held = _share_of_each_user(feedback, test_fraction, rng)
     elif by == "last":
-        held = (_places(users, -_pair_times(feedback), draws) == 0) & (sizes[users] > 1)
+        held = _last_of_each_user(feedback, rng)
     elif by == "time":
-        times = _pair_times(feedback)
-        held = times > np.quantile(times, 1 - test_fraction, method="inverted_cdf")
+        held = _after_one_moment(feedback, test_fraction)
     else:
         raise InputError(f"`by` must be random, user, last or time, not {by!r}.")
     return _divide(feedback, held)
@@ -54,15 +50,39 @@ def k_fold(
     """Yields (train, test) for each fold. Every (user, item) is tested exactly once."""
     if not 2 <= folds <= feedback.seen.nnz:
         raise InputError(f"folds must be 2 to {feedback.seen.nnz} (the pairs), not {folds}.")
-    fold_of = np.random.default_rng(seed).permutation(feedback.seen.nnz) % folds
+    fold_of = _draws(feedback, np.random.default_rng(seed)) % folds
     return (_divide(feedback, fold_of == fold) for fold in range(folds))
 
 
-def _places(users: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-    """Each pair's place among its user's, from 0, in the order of the keys."""
-    places = np.empty(len(users), np.int64)
-    places[np.lexsort((*reversed(keys), users))] = np.arange(len(users))
-    return places - np.searchsorted(users, users)
+def _draws(feedback: Feedback, rng: np.random.Generator) -> np.ndarray:
+    """The pairs' places in a random order."""
+    draws = np.arange(feedback.seen.nnz, dtype=feedback.seen.indptr.dtype)
+    rng.shuffle(draws)
+    return draws
+
+
+def _share_of_each_user(feedback: Feedback, share: float, rng: np.random.Generator) -> np.ndarray:
+    starts, sizes = feedback.seen.indptr[:-1], np.diff(feedback.seen.indptr)
+    keys = np.repeat(np.arange(len(sizes)) << 32, sizes)
+    keys |= _draws(feedback, rng)
+    # Rounding at random keeps the overall share right, however short the histories.
+    quotas = np.minimum(np.floor(share * sizes + rng.random(len(sizes))), sizes - 1).astype(int)
+    first_kept = np.sort(keys)[starts + quotas]
+    return keys < np.repeat(first_kept, sizes)
+
+
+def _last_of_each_user(feedback: Feedback, rng: np.random.Generator) -> np.ndarray:
+    sizes = np.diff(feedback.seen.indptr)
+    starts, sizes = feedback.seen.indptr[:-1][sizes > 0], sizes[sizes > 0]
+    times, draws = _pair_times(feedback), _draws(feedback, rng)
+    draws[times < np.repeat(np.maximum.reduceat(times, starts), sizes)] = len(draws)
+    chosen = np.where(sizes > 1, np.minimum.reduceat(draws, starts), -1)
+    return draws == np.repeat(chosen, sizes)
+
+
+def _after_one_moment(feedback: Feedback, share: float) -> np.ndarray:
+    times = _pair_times(feedback)
+    return times > np.quantile(times, 1 - share, method="inverted_cdf")
 
 
 def _pair_times(feedback: Feedback) -> np.ndarray:
@@ -75,12 +95,14 @@ def _pair_times(feedback: Feedback) -> np.ndarray:
         raise InputError("A split by time needs a timestamp column.")
     for table in dated:
         for role in item_roles(table):
-            np.maximum.at(times, feedback.locate(table, role), table.timestamp.to_numpy())
+            np.maximum.at(times, feedback.locate(table, role), table.timestamp.to_numpy(float))
     return times
 
 
 def _divide(feedback: Feedback, held: np.ndarray) -> tuple[Feedback, Feedback]:
-    train, test = feedback.select_pairs(~held), feedback.select_pairs(held)
+    rows = feedback.by_row(held)
+    train = feedback.select({kind: ~marks.any(axis=0) for kind, marks in rows.items()})
+    test = feedback.select({kind: marks.all(axis=0) for kind, marks in rows.items()})
     if lost := len(feedback) - len(train) - len(test):
         _log.info("%d comparisons have an item on each side of the split, and are left out.", lost)
     return train, test

@@ -1,34 +1,29 @@
 """From a file or a data frame to a table whose columns are named by their roles."""
 
 import contextlib
-import csv
-import dataclasses
-import glob
+import logging
 import os
-import shutil
-import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-import duckdb
+import numpy as np
 import pandas as pd
 
-from jaxrec.data.headers import (
-    HEAD_LINES,
-    Head,
-    Layout,
-    find_head,
-    named_head,
-    open_text,
-    text_head,
-)
+from jaxrec.data.headers import Head, Layout, Splits, find_head, named_head
 from jaxrec.data.kinds import Schema
+from jaxrec.data.lines import HEAD_LINES, first_rows
 from jaxrec.errors import InputError
 
+_log = logging.getLogger(__name__)
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_KEEP_BYTES = "surrogateescape"
+_FORMATS = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".tar", ".xls", ".ods"), "unsupported"),
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+}
 
 
 class Table(NamedTuple):
@@ -45,28 +40,60 @@ class Table(NamedTuple):
         row = f"data row {label + 1}" if self.from_file else f"row {label}"
         return InputError(f"{self.name}, {row}: {problem}")
 
+    def refuse(self, wrong: Any, problem: str) -> None:
+        """Raises for the first row that is wrong, if one is."""
+        if wrong.any():
+            raise self.error(int(wrong.argmax()), problem)
+
 
 def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: str) -> Table:
-    """Reads delimited text, JSON Lines (both may be gzipped), Parquet, xlsx or a frame."""
-    from_file = not isinstance(source, pd.DataFrame)
-    if from_file and not isinstance(source, str | os.PathLike):
+    """Reads delimited text, JSON (both may be gzipped), Parquet, xlsx or a frame."""
+    if isinstance(source, pd.DataFrame):
+        with naming_errors(name, layout):
+            head = named_head(list(source.columns), schemas, layout)
+        cells = source.iloc[:, list(head.positions.values())]
+    elif isinstance(source, str | os.PathLike):
+        with naming_errors(name := str(source), layout):
+            head, cells = _read_file(*open_path(source), schemas, layout)
+    else:
         raise InputError(
             f"{name} must be a path or a data frame, not {type(source).__name__}. "
             "For a sparse matrix, use Feedback.from_sparse."
         )
-    name = str(source) if from_file else name
-    with naming_errors(name, layout):
-        if isinstance(source, pd.DataFrame):
-            head = named_head(list(source.columns), schemas, layout)
-            cells = source.iloc[:, list(head.positions.values())]
-        else:
-            head, cells = _read_file(Path(source).expanduser().absolute(), schemas, layout)
-    cells = cells.set_axis(list(head.positions), axis=1)
-    if from_file and cells.iloc[:, 0].hasnans:
-        cells = cells.dropna(how="all")
+    cells.columns = list(head.positions)
     headers = {role: str(head.names[n]) for role, n in head.positions.items()}
-    unused = [str(column) for column in head.names if str(column) not in headers.values()]
-    return Table(cells, headers, unused, name, from_file)
+    unused = [
+        str(column) for n, column in enumerate(head.names) if n not in head.positions.values()
+    ]
+    table = Table(cells, headers, unused, name, from_file=not isinstance(source, pd.DataFrame))
+    return tidied(table) if table.from_file else table
+
+
+def peek(source: Source, layout: Layout) -> Splits:
+    """The rows among which a table's header is, if it has one."""
+    if not isinstance(source, str | os.PathLike):
+        return {"": [[str(name) for name in getattr(source, "columns", ())]]}
+    with naming_errors(str(source), layout):
+        path, form = open_path(source)
+        if form == "text":
+            return first_rows(path, layout.encoding, layout.quotes)
+        if form == "xlsx":
+            return _as_splits(_read_sheet(path, HEAD_LINES))
+        from jaxrec.data import scanning
+
+        return {"": [list(scanning.record_fields(path, form == "json"))]}
+
+
+def open_path(source: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The path of a file that can be read, and its format: text, json, parquet or xlsx."""
+    path = Path(source).expanduser().absolute()
+    if path.exists() and not path.is_file() and not path.is_dir():
+        raise InputError("a pipe can be read only once. Save it to a file first.")
+    path.open("rb").close()  # The system's own words for a missing file or a folder are clearest.
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if (form := _FORMATS.get(suffix, "text")) == "unsupported":
+        raise InputError(f"{suffix} is not read. Unpack it, or save it as .csv, .csv.gz or .xlsx.")
+    return path, form
 
 
 @contextlib.contextmanager
@@ -79,135 +106,74 @@ def naming_errors(name: str, layout: Layout) -> Iterator[None]:
             f"{name} is not {layout.encoding} text. Save it as UTF-8, or name its encoding "
             "with --encoding, such as cp1252 or utf-16."
         ) from error
-    except (InputError, OSError, EOFError, zlib.error, csv.Error, duckdb.Error) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise InputError(f"{name}: {cause}") from error
+    except (InputError, OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def has_header(source: Source, schemas: Sequence[Schema], layout: Layout) -> bool:
-    """Whether the table names the columns of one of these schemas."""
+def tidied(table: Table) -> Table:
+    """A file's table without the spaces around cells, blank rows, or the header over again."""
+    cells = pd.DataFrame({role: _trimmed(table.cells[role]) for role in table.cells}, copy=False)
+    if all(cells[role].hasnans for role in cells):
+        blank = cells.isna().all(axis=1)
+        if table.unused and blank.any():
+            _log.info(
+                "%s: %d rows are empty in the columns that are read.", table.name, blank.sum()
+            )
+        cells = cells[~blank]
+    if all(cells[role].dtype == "category" for role in cells):
+        again = np.all([cells[role] == _trim(table.headers[role]) for role in cells], axis=0)
+        if again.any():
+            _log.info("%s: %d rows repeat the header, and are not read.", table.name, again.sum())
+            cells = cells[~again]
+    return table._replace(cells=cells)
+
+
+def _trimmed(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return column
+    cells = pd.Categorical(column)
+    merged, names = pd.factorize(np.array([_trim(cell) for cell in cells.categories], object))
+    codes = np.append(merged, -1).astype(np.int32)[cells.codes]  # Code -1 is an empty cell.
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names, object)), column.index)
+
+
+def _trim(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    return cell.replace("\N{NO-BREAK SPACE}", " ").strip(" \t\r\n\0\N{BYTE ORDER MARK}") or None
+
+
+def _read_file(
+    path: Path, form: str, schemas: Sequence[Schema], layout: Layout
+) -> tuple[Head, pd.DataFrame]:
+    if form == "xlsx":
+        sheet = _read_sheet(path)
+        head = find_head(_as_splits(sheet), schemas, layout)
+        return head, sheet.iloc[head.skip :, list(head.positions.values())].reset_index(drop=True)
+    from jaxrec.data import scanning
+
+    if form == "text":
+        head = find_head(first_rows(path, layout.encoding, layout.quotes), schemas, layout)
+        return head, scanning.scan_text(path, head, layout)
+    fields = scanning.record_fields(path, form == "json")
+    head = named_head(list(fields), schemas, layout)
+    return head, scanning.scan_records(path, form == "json", fields, head)
+
+
+def _read_sheet(path: Path, n_rows: int | None = None) -> pd.DataFrame:
     try:
-        read_table(source, schemas, dataclasses.replace(layout, header=True), "")
-    except InputError:
-        return False
-    return layout.header is not False
-
-
-def _read_file(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[Head, pd.DataFrame]:
-    path.open("rb").close()  # The system's own words for a missing file or a folder are clearest.
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".xlsx":
-        return _read_sheet(path, schemas, layout)
-    pattern = glob.escape(str(path))
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        database.execute("SET enable_progress_bar = false")
-        if suffix == ".parquet":
-            head = _load_records(database, "read_parquet", pattern, schemas, layout)
-        elif suffix in (".json", ".jsonl", ".ndjson"):
-            head = _load_records(database, "read_json", pattern, schemas, layout)
-        else:
-            separator, head = text_head(path, schemas, layout)
-            with _as_utf8(path, layout) as copy:
-                _load_text(database, glob.escape(copy), separator, head)
-        return head, _fetch(database)
-
-
-@contextlib.contextmanager
-def _as_utf8(path: Path, layout: Layout) -> Iterator[str]:
-    """A copy with one encoding and one line ending, since DuckDB takes few and no mix.
-
-    Stray bytes pass through, so that they matter only in a column that is read.
-    """
-    with tempfile.TemporaryDirectory() as folder, open_text(path, layout, _KEEP_BYTES) as text:
-        with (copy := Path(folder, "table")).open(
-            "w", encoding="utf-8", errors=_KEEP_BYTES
-        ) as file:
-            shutil.copyfileobj(text, file)
-        yield str(copy)
-
-
-def _read_sheet(path: Path, schemas: Sequence[Schema], layout: Layout) -> tuple[Head, pd.DataFrame]:
-    try:
-        sheet = pd.read_excel(
-            path, header=None, dtype=object, keep_default_na=False, na_values=[""]
-        )
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            first, *others = book.sheet_names
+            as_typed = {"dtype": object, "keep_default_na": False, "na_values": [""]}
+            sheet = pd.read_excel(book, first, header=None, nrows=n_rows, **as_typed)
     except ImportError as error:
         raise InputError("reading xlsx needs openpyxl: pip install openpyxl") from error
     except Exception as error:  # A damaged workbook raises whatever its zip or XML layer does.
         raise InputError(f"cannot read the workbook: {error}") from error
-    rows = [[str(cell) for cell in row] for row in sheet.head(HEAD_LINES).to_numpy(na_value="")]
-    _, head = find_head({"": rows}, schemas, layout)
-    return head, sheet.iloc[head.skip :, list(head.positions.values())].reset_index(drop=True)
+    if others and n_rows is None:
+        _log.warning("Only the first sheet of %s is read: %r, not %s.", path.name, first, others)
+    return sheet
 
 
-def _load_text(
-    database: duckdb.DuckDBPyConnection, pattern: str, separator: str, head: Head
-) -> None:
-    wanted = ", ".join(
-        f"nullif(trim(replace(c{n}, chr(160), ' ')), '') AS {role}"
-        for role, n in head.positions.items()
-    )
-    database.execute(
-        f"""CREATE TABLE cells AS SELECT {wanted} FROM read_csv(
-            ?, delim = ?, skip = ?, columns = ?, auto_detect = false, header = false,
-            quote = '"', escape = '"', comment = '', hive_partitioning = false, store_rejects = true
-        )""",
-        [
-            pattern,
-            separator,
-            head.skip,
-            {f"c{n}": "VARCHAR" for n in range(len(head.names))},
-        ],
-    )
-    rejected = database.execute(
-        r"""SELECT line, error_type, csv_line FROM reject_errors
-            WHERE NOT regexp_full_match(csv_line, '[\s,;|]*') ORDER BY line LIMIT 1"""
-    ).fetchone()
-    if rejected:
-        line, problem, text = rejected
-        if problem in ("INVALID ENCODING", "INVALID UNICODE"):
-            raise UnicodeError
-        raise InputError(
-            f"line {line} is not {len(head.names)} columns separated by {separator!r} "
-            f"({problem.lower()}): {text.strip()[:80]!r}"
-        )
-
-
-def _load_records(
-    database: duckdb.DuckDBPyConnection,
-    reader: str,
-    pattern: str,
-    schemas: Sequence[Schema],
-    layout: Layout,
-) -> Head:
-    call = f"{reader}(?, hive_partitioning = false"
-    sample = ", sample_size = -1" if reader == "read_json" else ""
-    fields = database.execute(f"DESCRIBE FROM {call}{sample})", [pattern]).fetchall()
-    head = named_head([field[0] for field in fields], schemas, layout)
-    arguments: list[object] = [pattern]
-    if reader == "read_json":
-        # Left to itself, it would rewrite ids that look like dates or UUIDs.
-        call += ", columns = ?"
-        arguments.append({f[0]: f[1] if f[1] == "DOUBLE" else "VARCHAR" for f in fields})
-    wanted = ", ".join(f"#{n + 1} AS {role}" for role, n in head.positions.items())
-    database.execute(f"CREATE TABLE cells AS SELECT {wanted} FROM {call})", arguments)
-    return head
-
-
-def _fetch(database: duckdb.DuckDBPyConnection) -> pd.DataFrame:
-    """Text comes back as categories, so that Python sees each distinct value once."""
-    selected = []
-    for role, kind, *_ in database.execute("DESCRIBE cells").fetchall():
-        if kind == "VARCHAR" and role == "timestamp" and _all_numbers(database, role):
-            kind = "DOUBLE"
-        elif kind == "VARCHAR" and role != "text":
-            kind = f"{role}_values"
-            values = f"SELECT DISTINCT {role} FROM cells WHERE {role} IS NOT NULL"
-            database.execute(f"CREATE TYPE {kind} AS ENUM ({values})")
-        selected.append(f"{role}::{kind} AS {role}")
-    return database.execute(f"SELECT {', '.join(selected)} FROM cells").df()
-
-
-def _all_numbers(database: duckdb.DuckDBPyConnection, role: str) -> bool:
-    query = f"SELECT count({role}) = count(TRY_CAST({role} AS DOUBLE)) FROM cells"
-    return database.execute(query).fetchall()[0][0]
+def _as_splits(sheet: pd.DataFrame) -> Splits:
+    return {"": [list(map(str, row)) for row in sheet.head(HEAD_LINES).to_numpy(na_value="")]}

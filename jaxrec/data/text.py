@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from jaxrec.data.headers import Layout
-from jaxrec.data.kinds import Schema
+from jaxrec.data.kinds import LEXICONS
 from jaxrec.data.tables import read_table
 from jaxrec.errors import InputError
 
@@ -24,9 +24,10 @@ def read_lexicon(source: Any, min_alpha: float, layout: Layout) -> dict[str, flo
 
     if isinstance(source, Mapping | pd.DataFrame):
         return lexicon_from_table(source, min_alpha=min_alpha)
-    table = read_table(source, [Schema(("emoji",), keeps_rest=True)], layout, "lexicon")
+    table = read_table(source, LEXICONS, layout, "lexicon")
+    raters = {role: name for role, name in table.headers.items() if role.startswith("column_")}
     try:
-        return lexicon_from_table(table.cells.rename(columns=table.headers), min_alpha=min_alpha)
+        return lexicon_from_table(table.cells.rename(columns=raters), min_alpha=min_alpha)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from error
 
@@ -54,7 +55,7 @@ def average_by_pair(scored: pd.DataFrame) -> pd.DataFrame:
 
 
 def gather_mentions(
-    tables: Mapping[str, pd.DataFrame], extractor: Any, vocabulary: Any
+    tables: Mapping[str, pd.DataFrame], extractor: Any, vocabulary: Any, mined: dict[str, Any]
 ) -> pd.DataFrame:
     """The given aspects, then those mined from the reviews, on the vocabulary if there is one."""
     columns = ["user", "item", "aspect", "opinion", "polarity"]
@@ -64,7 +65,7 @@ def gather_mentions(
     if "reviews" in tables:
         from jaxrec.sentiment.aspects import mine_aspects
 
-        found.append(mine_aspects(tables["reviews"], extractor=extractor))
+        found.append(mine_aspects(tables["reviews"], extractor=extractor, memory=mined))
     found = [table for table in found if len(table)]
     if not found:
         types = np.int32, np.int32, object, object, float

@@ -94,7 +94,7 @@ def test_other_encodings_need_naming(tmp_path, encoding, plain_rows):
         ("", "empty"),
         ("user,item,rating\na,b,1\nc,d,2,9\n", "line 3"),
         ("1,2\n1,3,4\n2,3,5\n", "line 2"),
-        ('user,item\na,"b\nc,d\n', "line 2"),
+        ('user,item\na,"b\nc,d\n', "row 1 opens a quote"),
         ("user,item,rating\na,b,1\n,d,2\n", "row 2: the user is missing"),
         ("user,item,rating\na,b,good\n", "row 1: the rating 'good'"),
         ("user,item,rating\na,b,inf\n", "row 1"),

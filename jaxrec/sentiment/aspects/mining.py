@@ -21,6 +21,7 @@ def mine_aspects(
     *,
     extractor: Extractor | None = None,
     vocabulary: Iterable[str] | None = None,
+    memory: dict[str, list[Mention]] | None = None,
 ) -> pd.DataFrame:
     """Every mention in the reviews, as the columns user, item, aspect, opinion and polarity.
 
@@ -28,6 +29,7 @@ def mine_aspects(
         reviews: A frame with the columns user, item and text. Rows without text are skipped.
         extractor: Replaces the built-in English extractor and its check of the language.
         vocabulary: Keeps only the mentions of these aspects, as `apply_vocabulary` does.
+        memory: Keeps each text's mentions, for later calls with the same extractor.
 
     Raises:
         InputError: A column is missing, most reviews are not English, or the extractor gives
@@ -50,12 +52,11 @@ def mine_aspects(
     elif not callable(extractor):
         raise InputError(f"extractor must be a function of a review's text, not {extractor!r}.")
 
-    found = [
-        (row, *mention)
-        for row, text in enumerate(texts)
-        if text.strip()
-        for mention in _checked_mentions(extractor(text), row)
-    ]
+    memory = {} if memory is None else memory
+    for row, text in enumerate(texts):
+        if text not in memory:
+            memory[text] = _checked_mentions(extractor(text), row) if text.strip() else []
+    found = [(row, *mention) for row, text in enumerate(texts) for mention in memory[text]]
     table = pd.DataFrame(found, columns=["row", *Mention._fields]).astype(
         {"row": "int64", "aspect": str, "opinion": str, "polarity": "int64"}
     )

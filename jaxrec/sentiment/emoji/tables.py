@@ -125,7 +125,8 @@ def _emoji(column: pd.Series) -> pd.Series:
 
 def _sentiments(column: pd.Series) -> pd.Series:
     """Numbers from -1 to 1, with NaN for an empty cell."""
-    text = column.str.lower().str.replace("\N{MINUS SIGN}", "-")
+    text = column.str.normalize("NFKC").str.lower()
+    text = text.str.replace("\N{MINUS SIGN}", "-").str.replace(",", ".")
     numbers = pd.to_numeric(text.map(lambda cell: SENTIMENT_OF_CLASS.get(cell, cell)), "coerce")
     valid = numbers.between(-1, 1) | text.isin(_MISSING)
     _require(column, valid, "must be a number from -1 to 1, or positive, neutral or negative")
@@ -143,7 +144,7 @@ def _require(column: pd.Series, valid: pd.Series, complaint: str) -> None:
         first = valid.to_numpy().argmin()
         raise InputError(
             f"Lexicon row {column.index[first]}, column {column.name!r}: "
-            f"{column.iloc[first]!r} {complaint}."
+            f"{column.iloc[first][:80]!r} {complaint}."
         )
 
 

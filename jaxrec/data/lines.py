@@ -1,0 +1,97 @@
+"""The lines of a text file, whatever its encoding, line ends and compression."""
+
+import codecs
+import contextlib
+import csv
+import gzip
+import itertools
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from jaxrec.errors import InputError
+
+MAX_LINE = 2_000_000
+"""DuckDB's limit on a row, in bytes. A cell from any other source has as many characters."""
+HEAD_LINES = 20
+SEPARATORS = ("\t", "::", ";", ",", "|", " ")
+
+# Stray bytes pass through, so that they matter only in a column that is read.
+_KEEP_BYTES = "surrogateescape"
+_BLANK_ROW = re.compile(r"\n[ \t,;|]++(?=\n|\Z)")
+
+
+def is_plain_utf8(path: Path, encoding: str) -> bool:
+    return path.suffix.lower() != ".gz" and codecs.lookup(encoding).name == "utf-8"
+
+
+def count_lines(path: Path) -> int:
+    count, last = 0, b"\n"
+    with path.open("rb") as file:
+        while block := file.read(1 << 18):
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            last = block[-1:]
+    return count + (last != b"\n")
+
+
+def read_lines(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
+    """Raises a `UnicodeError` at a stray byte, unless it is told to keep those."""
+    with _open(path, encoding, errors) as file:
+        while line := _rest_of_line(file):
+            yield line.removesuffix("\n")
+
+
+def first_rows(path: Path, encoding: str, quotes: bool) -> dict[str, list[list[str]]]:
+    """The first lines as cells, under each separator that they might have."""
+    lines = list(itertools.islice(read_lines(path, encoding, _KEEP_BYTES), HEAD_LINES))
+    if lines and lines[0].count("\0") > 1:
+        raise UnicodeError  # Half the bytes of UTF-16 are zeros, which UTF-8 allows.
+    return {mark: [split_line(line, mark, quotes) for line in lines] for mark in SEPARATORS}
+
+
+def split_line(line: str, separator: str, quotes: bool) -> list[str]:
+    if quotes and len(separator) == 1:
+        with contextlib.suppress(csv.Error):
+            return next(csv.reader([line], delimiter=separator, strict=True))
+    return line.split(separator)
+
+
+@contextlib.contextmanager
+def plain_copy(path: Path, encoding: str, skip: int, last_line: str) -> Iterator[Path]:
+    """A copy from line `skip` on, in UTF-8 with one kind of line end and its blank rows emptied."""
+    with tempfile.TemporaryDirectory() as folder, _open(path, encoding, _KEEP_BYTES) as file:
+        for _ in range(skip):
+            file.readline()
+        copy = Path(folder, "table")
+        with copy.open("w", encoding="utf-8", errors=_KEEP_BYTES, newline="\n") as target:
+            while block := file.read(MAX_LINE // 8) + _rest_of_line(file):
+                target.write(_BLANK_ROW.sub("\n", "\n" + block.removesuffix("\n"))[1:] + "\n")
+            target.write(last_line + "\n")
+        yield copy
+
+
+def too_long(what: str, size: int) -> str:
+    return (
+        f"{what} is {size / 1e6:,.0f} MB long, and the limit is {MAX_LINE / 1e6:.0f} MB. "
+        "Shorten it, or divide its text among several rows."
+    )
+
+
+def _open(path: Path, encoding: str, errors: str) -> IO[str]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    return opener(path, "rt", encoding=encoding, errors=errors)
+
+
+def _rest_of_line(file: IO[str]) -> str:
+    """Like `readline`, but a line over the limit is measured and refused, and never held whole."""
+    line = piece = file.readline(MAX_LINE + 1)
+    if (size := len(line)) <= MAX_LINE:
+        return line
+    while piece and not piece.endswith("\n"):
+        size += len(piece := file.readline(MAX_LINE))
+    raise InputError(too_long("a line", size))
