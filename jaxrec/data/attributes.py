@@ -30,8 +30,11 @@ def read_attributes(source: Source, owner: str, layout: Layout) -> pd.DataFrame:
         rows = pd.DataFrame({owner: owners, "attribute": names, "value": values})
         rows = rows.explode("attribute")
     else:
-        wide = _columns_of_numbers(table, owner).set_axis(pd.Index(owners, name=owner))
-        rows = wide.melt(var_name="attribute", ignore_index=False).reset_index()
+        columns = _columns_of_numbers(table, owner).items()
+        rows = pd.concat(
+            pd.DataFrame({owner: owners, "attribute": name, "value": column})
+            for name, column in columns
+        )
     if (rows.value < 0).any():
         raise InputError(f"{table.name}: values must be 0 or more; one is {rows.value.min():g}.")
     rows = rows.assign(attribute=rows.attribute.astype(str).str.strip())
@@ -43,9 +46,8 @@ def _columns_of_numbers(table: Table, owner: str) -> pd.DataFrame:
     """The attributes of a wide table. A column without any number, such as a title, is none."""
     columns, words = {}, []
     for role in table.cells.columns.drop(owner):
-        values = pd.Index(table.cells[role].dropna().astype(str).unique())
-        is_bool = pd.api.types.is_bool_dtype(table.cells[role])
-        if len(table.cells) and not is_bool and np.isnan(cells.parse_numbers(values)).all():
+        values = table.cells[role].dropna()
+        if len(table.cells) and np.isnan(cells.parse_numbers(values.head(1000))).all():
             words.append(table.headers[role])
         else:
             columns[table.headers[role].strip()] = cells.numbers(table, role)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,15 @@ _POLARITIES = {"positive": 1, "pos": 1, "neutral": 0, "neu": 0, "negative": -1, 
 _is_whole_float = re.compile(r"-?(0|[1-9]\d{0,14})\.0").fullmatch
 _has_comma = re.compile(r"[-+]?\d+,\d+").fullmatch
 _may_be_thousands = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
+_PIECE = re.compile(r".{1,400}\S{0,100}")
 _NUMERIC_DATE = r"(?<![\d./:-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})"
+
+
+def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """Unicode's normal form, piece by piece, since a run of n accents takes n^2 steps to order."""
+    if text.isascii():
+        return text
+    return _PIECE.sub(lambda piece: unicodedata.normalize(form, piece[0]), text)
 
 
 def as_id(value: object) -> str:
@@ -24,7 +33,7 @@ def as_id(value: object) -> str:
         if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(f"The id {value} has lost digits as a float. Read ids as text.")
         return str(int(value))
-    return unicodedata.normalize("NFC", str(value))
+    return normalized(str(value))
 
 
 def as_ids(values: object) -> pd.Index:
@@ -48,7 +57,7 @@ def texts(table: Table, role: str) -> pd.Series:
     column = table.cells[role].astype(object)
     cells = [str(cell) for cell in column.where(column.notna(), "")]
     _refuse_long(table, role, np.arange(len(cells)), cells)
-    return pd.Series([unicodedata.normalize("NFC", cell) for cell in cells], dtype=object)
+    return pd.Series([normalized(cell) for cell in cells], dtype=object)
 
 
 def polarities(table: Table, role: str) -> np.ndarray:
@@ -69,20 +78,16 @@ def numbers(table: Table, role: str) -> np.ndarray:
     return _as_numbers(table, role, *_distinct(table, role))
 
 
-def parse_numbers(values: pd.Index) -> np.ndarray:
+def parse_numbers(values: Iterable[object]) -> np.ndarray:
     """Numbers as any locale types them, and NaN for the rest.
 
     1,234 may mean 1234 or 1.234, so it needs another value to show that commas are decimal.
 
-    >>> parse_numbers(pd.Index(["3,5", "1,234", "1.234", "x"])).tolist()
+    >>> parse_numbers(["3,5", "1,234", "1.234", "x"]).tolist()
     [3.5, 1.234, nan, nan]
     """
-    cells = [
-        unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
-        if isinstance(cell, str) and len(cell) < 100
-        else str(int(cell) if isinstance(cell, bool | np.bool_) else cell)[:100]
-        for cell in values
-    ]
+    cells = [str(int(cell) if isinstance(cell, bool | np.bool_) else cell) for cell in values]
+    cells = [normalized(cell, "NFKC").replace("\N{MINUS SIGN}", "-").strip() for cell in cells]
     if any(_has_comma(cell) and not _may_be_thousands(cell) for cell in cells):
         cells = ["" if "." in c and _may_be_thousands(c) else c.replace(",", ".") for c in cells]
     return np.array([_float(cell) for cell in cells], np.float64)
@@ -123,7 +128,7 @@ def _parse_dates(table: Table, dates: pd.Index, day_first: bool | None) -> pd.Da
 
 def _float(cell: str) -> float:
     try:
-        return float(cell) if len(cell) < 100 else np.nan
+        return float(cell)
     except ValueError:
         return np.nan
 
@@ -147,8 +152,10 @@ def _distinct(table: Table, role: str) -> tuple[np.ndarray, pd.Index]:
     """The distinct values of a column that may have no gaps, and each row's place among them."""
     try:
         codes, values = pd.factorize(table.cells[role])
-    except TypeError as error:
-        raise InputError(f"{table.name}: each {role} must be one value ({error}).") from error
+    except (TypeError, OverflowError) as error:
+        raise InputError(
+            f"{table.name}: each {role} must be one text or number ({error})."
+        ) from error
     if isinstance(values, pd.CategoricalIndex):
         values = values.astype(values.categories.dtype)
     table.refuse(codes < 0, _missing(role))

@@ -19,9 +19,11 @@ MAX_LINE = 2_000_000
 """DuckDB's limit on a row, in bytes. A cell from any other source has as many characters."""
 HEAD_LINES = 20
 SEPARATORS = ("\t", "::", ";", ",", "|", " ")
+STRAY = "\uffff"
+"""Marks in a copy a byte that is not text, which matters only in a column that is read."""
 
-# Stray bytes pass through, so that they matter only in a column that is read.
 _KEEP_BYTES = "surrogateescape"
+_KEPT_BYTE = re.compile("[\ud800-\udfff]")
 _BLANK_ROW = re.compile(r"\n[ \t,;|]++(?=\n|\Z)")
 
 
@@ -30,12 +32,15 @@ def is_plain_utf8(path: Path, encoding: str) -> bool:
 
 
 def count_lines(path: Path) -> int:
-    count, last = 0, b"\n"
+    """From the bytes, which is far quicker than `read_lines`."""
+    count, is_open = 0, False
     with path.open("rb") as file:
-        while block := file.read(1 << 18):
+        while block := file.read(1 << 18) + file.readline(MAX_LINE):
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            last = block[-1:]
-    return count + (last != b"\n")
+            if b"\r" in block:
+                count += block.count(b"\r") - block.count(b"\r\n")
+            is_open = not block.endswith((b"\n", b"\r"))
+    return count + is_open
 
 
 def read_lines(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
@@ -67,8 +72,10 @@ def plain_copy(path: Path, encoding: str, skip: int, last_line: str) -> Iterator
         for _ in range(skip):
             file.readline()
         copy = Path(folder, "table")
-        with copy.open("w", encoding="utf-8", errors=_KEEP_BYTES, newline="\n") as target:
-            while block := file.read(MAX_LINE // 8) + _rest_of_line(file):
+        with copy.open("w", encoding="utf-8", newline="\n") as target:
+            while block := file.read(MAX_LINE // 8):
+                block += _rest_of_line(file, begun=len(block) - block.rfind("\n") - 1)
+                block = block if block.isascii() else _KEPT_BYTE.sub(STRAY, block)
                 target.write(_BLANK_ROW.sub("\n", "\n" + block.removesuffix("\n"))[1:] + "\n")
             target.write(last_line + "\n")
         yield copy
@@ -76,7 +83,7 @@ def plain_copy(path: Path, encoding: str, skip: int, last_line: str) -> Iterator
 
 def too_long(what: str, size: int) -> str:
     return (
-        f"{what} is {size / 1e6:,.0f} MB long, and the limit is {MAX_LINE / 1e6:.0f} MB. "
+        f"{what} runs to {size / 1e6:,.1f} MB, and the limit is {MAX_LINE / 1e6:g} MB. "
         "Shorten it, or divide its text among several rows."
     )
 
@@ -87,10 +94,10 @@ def _open(path: Path, encoding: str, errors: str) -> IO[str]:
     return opener(path, "rt", encoding=encoding, errors=errors)
 
 
-def _rest_of_line(file: IO[str]) -> str:
+def _rest_of_line(file: IO[str], begun: int = 0) -> str:
     """Like `readline`, but a line over the limit is measured and refused, and never held whole."""
     line = piece = file.readline(MAX_LINE + 1)
-    if (size := len(line)) <= MAX_LINE:
+    if (size := begun + len(line)) <= MAX_LINE:
         return line
     while piece and not piece.endswith("\n"):
         size += len(piece := file.readline(MAX_LINE))

@@ -109,7 +109,7 @@ def read_feedback(
     for kind in list(tables):
         frames[kind] = _parse(tables[kind], rubric)
         try:
-            frames[kind] = _with_times(frames[kind], tables.pop(kind), day_first)
+            frames[kind] = _with_times(frames[kind], tables.pop(kind), layout(kind), day_first)
         except InputError as error:
             undated[kind] = str(error)  # Raised later, and only if the times matter.
     attributes = {
@@ -214,11 +214,13 @@ def _parse(table: Table, rubric: Rubric) -> pd.DataFrame:
     return frame
 
 
-def _with_times(frame: pd.DataFrame, table: Table, day_first: bool | None) -> pd.DataFrame:
+def _with_times(
+    frame: pd.DataFrame, table: Table, layout: Layout, day_first: bool | None
+) -> pd.DataFrame:
     if "timestamp" in table.cells:
         frame["timestamp"] = narrowed(cells.times(table, day_first), np.int32)
     else:  # Raises if it was left out because several columns could hold the times.
-        match_columns(table.unused, [Schema(("timestamp",))], {})
+        match_columns(table.unused, [Schema(("timestamp",))], layout.columns)
     return frame
 
 

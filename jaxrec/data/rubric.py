@@ -3,12 +3,12 @@
 import dataclasses
 import logging
 import math
-import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from jaxrec.data.cells import normalized
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -110,7 +110,7 @@ def _signs(relevant: np.ndarray) -> np.ndarray:
 
 
 def _folded(action: str) -> str:
-    return unicodedata.normalize("NFKC", action).casefold()
+    return normalized(action, "NFKC").casefold()
 
 
 def is_action(actions: pd.Series, names: Iterable[str]) -> np.ndarray:

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from jaxrec.data.headers import Head, Layout
 from jaxrec.data.kinds import ITEM_ROLES
-from jaxrec.data.lines import MAX_LINE, count_lines, is_plain_utf8, plain_copy, too_long
+from jaxrec.data.lines import MAX_LINE, STRAY, count_lines, is_plain_utf8, plain_copy, too_long
 from jaxrec.errors import InputError
 
 # Quick ways from text to numbers, which give NULL for a cell that they cannot take exactly.
@@ -37,26 +37,18 @@ def scan_text(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
 
     DuckDB stops in silence at a huge line or an unclosed quote, so both ways check its result.
     """
-    with _database() as database:
-        if is_plain_utf8(path, layout.encoding):
-            # A file with one row on each line, and one kind of line end, needs no copy.
-            with contextlib.suppress(duckdb.Error, UnicodeError):
-                cells = _fetch(_text_rows(database, path, head, layout, f"skip = {head.skip}"))
-                if head.skip + len(cells) == count_lines(path):
-                    return cells
-                del cells
-        last_line = head.separator.join([_END] * len(head.names))
-        with plain_copy(path, layout.encoding, head.skip, last_line) as copy:
-            # In parallel, it may lose its place among cells of several lines.
-            rows = _text_rows(database, copy, head, layout, "parallel = false")
-            is_end = f"(#1 IS NOT DISTINCT FROM '{_END}')"
-            try:
-                ((n_rows, has_end),) = rows.aggregate(f"count(*), bool_or({is_end})").fetchall()
-                if not has_end:
-                    raise _open_quote(f"data row {n_rows + 1}")
-                return _fetch(rows.filter(f"NOT {is_end}"))
-            except duckdb.InvalidInputException as error:
-                raise _bad_line(str(error), head) from error
+    if is_plain_utf8(path, layout.encoding):
+        # A file with one row on each line, and one kind of line end, needs no copy.
+        with contextlib.suppress(InputError, UnicodeError), _database() as database:
+            cells = _fetch(_text_rows(database, path, head, layout, f"skip = {head.skip}"))
+            if head.skip + len(cells) == count_lines(path):
+                return cells
+            del cells
+    cells = _scan_copy(path, head, layout)
+    texts = (column.cat.categories for _, column in cells.select_dtypes("category").items())
+    if any(STRAY in text for column in texts for text in column):
+        raise UnicodeError
+    return cells
 
 
 def record_fields(path: Path, is_json: bool) -> dict[str, str]:
@@ -78,7 +70,7 @@ def scan_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
     for role, n in head.positions.items():
         column, kind = f"#{n + 1}", list(fields.values())[n]
         if role == "attribute" and kind.endswith("[]"):
-            column = f"array_to_string({column}, '|')"
+            column = f"list_aggregate({column}, 'string_agg', '|')"
         wanted.append(f'{column}{"" if _FITS_NUMPY.fullmatch(kind) else "::VARCHAR"} AS "{role}"')
     with _database() as database:
         return _fetch(database.sql(f"SELECT {', '.join(wanted)} FROM {call}"))
@@ -93,13 +85,25 @@ def _database() -> Iterator[DuckDBPyConnection]:
     except duckdb.Error as error:
         cause = str(error).splitlines()[0].partition(": ")[2]
         if limit := re.search(r'"maximum_object_size" of (\d+)', cause):
-            cause = (
-                f"a record is over {int(limit[1]) / 1e6:.0f} MB long, and the limit for a cell is "
-                f"{MAX_LINE / 1e6:.0f} MB. Shorten it, or divide its text among several rows."
-            )
+            cause = too_long("the start of one record alone", int(limit[1]))
         elif cause.startswith("Malformed JSON"):
             cause = "it is not JSON in UTF-8, " + cause.rpartition('", ')[2].strip()
         raise InputError(cause) from error
+
+
+def _scan_copy(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
+    last_line = head.separator.join([_END] * len(head.names))
+    with plain_copy(path, layout.encoding, head.skip, last_line) as copy, _database() as database:
+        # In parallel, DuckDB may lose its place among cells of several lines.
+        rows = _text_rows(database, copy, head, layout, "parallel = false")
+        is_end = f"(#1 IS NOT DISTINCT FROM '{_END}')"
+        try:
+            ((n_rows, has_end),) = rows.aggregate(f"count(*), bool_or({is_end})").fetchall()
+        except duckdb.InvalidInputException as error:
+            raise _bad_line(str(error), head, layout.quotes) from error
+        if not has_end:
+            raise _open_quote(f"data row {n_rows + 1}")
+        return _fetch(rows.filter(f"NOT {is_end}"))
 
 
 def _text_rows(
@@ -133,17 +137,15 @@ def _literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
-def _bad_line(message: str, head: Head) -> Exception:
+def _bad_line(message: str, head: Head, quotes: bool) -> InputError:
     """DuckDB's complaint, in terms of the file and of our own flags."""
-    if "Invalid unicode" in message:
-        return UnicodeError()
     number = re.search(r"on Line: (\d+)", message)
     line = f"line {int(number[1]) + head.skip}" if number else "a line"
     if size := re.search(r"Actual Size: ?(\d+)", message):
         return InputError(too_long(line, int(size[1])))
-    if "unterminated quote" in message:
-        return _open_quote(line)
     text = message.partition("Original Line: ")[2].strip().partition("\n")[0]
+    if "unterminated quote" in message or (quotes and text.count('"') % 2):
+        return _open_quote(line)
     return InputError(
         f"{line} is not {len(head.names)} columns separated by {head.separator!r}: {text[:80]!r}"
     )
@@ -152,22 +154,22 @@ def _bad_line(message: str, head: Head) -> Exception:
 def _open_quote(where: str) -> InputError:
     return InputError(
         f"{where} opens a quote that does not end with its cell, or not within the limit of "
-        f"{MAX_LINE / 1e6:.0f} MB. If quotation marks are plain text, pass --quotes=false."
+        f"{MAX_LINE / 1e6:g} MB. If quotation marks are plain text, pass --quotes=false."
     )
 
 
 def _fetch(rows: DuckDBPyRelation) -> pd.DataFrame:
     """Text comes back as numbers where that loses nothing, and otherwise as categories."""
-    is_text = {role: kind == "VARCHAR" for role, kind in zip(rows.columns, rows.types, strict=True)}
-    quick = {role: f'"{role}"' for role in rows.columns if not is_text[role]}
-    for role in filter(is_text.get, rows.columns):
+    texts = [role for role, kind in zip(rows.columns, rows.types, strict=True) if kind == "VARCHAR"]
+    quick = {role: f'"{role}"' for role in rows.columns if role not in texts}
+    for role in texts:
         ways = (way.format(f'"{role}"') for way in _SHORTCUTS.get(role, ()))
         if way := next((way for way in ways if _takes_all(rows.limit(1000), role, way)), None):
             quick[role] = way
     columns = _arrays(rows, quick)
     slow = [
         role
-        for role in filter(is_text.get, rows.columns)
+        for role in texts
         if role not in quick
         or (np.ma.is_masked(columns[role]) and not _takes_all(rows, role, quick[role]))
     ]

@@ -29,15 +29,16 @@ _is_numbered = re.compile(r"\d+:[-+]?[\d.]+").fullmatch
 def read_sentires(source: str | os.PathLike[str], layout: Layout) -> dict[str, Table] | None:
     """The file's `aspects`, and its `ratings` if it has any; None if it is in neither layout."""
     with naming_errors(name := str(source), layout):
-        path, kind = open_path(source)
-        found = _find_form(first_rows(path, layout.encoding, True)) if kind == "text" else None
-        if found is None:
+        path, file_format = open_path(source)
+        if file_format != "text":
+            return None
+        if not (found := _find_form(first_rows(path, layout.encoding, layout.quotes))):
             return None
         separator, form = found
         mentions: list[tuple] = []
         ratings: list[tuple] = []
         for n, line in enumerate(read_lines(path, layout.encoding)):
-            if not (cells := _without_blank_end(split_line(line, separator, True))):
+            if not (cells := _without_blank_end(split_line(line, separator, layout.quotes))):
                 continue
             if len(cells) < 2 or (parsed := form(cells[2:])) is None:
                 raise InputError(f"line {n + 1} is not in the layout of the first: {line[:80]!r}")

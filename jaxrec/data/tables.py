@@ -74,14 +74,14 @@ def peek(source: Source, layout: Layout) -> Splits:
     if not isinstance(source, str | os.PathLike):
         return {"": [[str(name) for name in getattr(source, "columns", ())]]}
     with naming_errors(str(source), layout):
-        path, form = open_path(source)
-        if form == "text":
+        path, file_format = open_path(source)
+        if file_format == "text":
             return first_rows(path, layout.encoding, layout.quotes)
-        if form == "xlsx":
+        if file_format == "xlsx":
             return _as_splits(_read_sheet(path, HEAD_LINES))
         from jaxrec.data import scanning
 
-        return {"": [list(scanning.record_fields(path, form == "json"))]}
+        return {"": [list(scanning.record_fields(path, file_format == "json"))]}
 
 
 def open_path(source: str | os.PathLike[str]) -> tuple[Path, str]:
@@ -91,9 +91,9 @@ def open_path(source: str | os.PathLike[str]) -> tuple[Path, str]:
         raise InputError("a pipe can be read only once. Save it to a file first.")
     path.open("rb").close()  # The system's own words for a missing file or a folder are clearest.
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if (form := _FORMATS.get(suffix, "text")) == "unsupported":
+    if (file_format := _FORMATS.get(suffix, "text")) == "unsupported":
         raise InputError(f"{suffix} is not read. Unpack it, or save it as .csv, .csv.gz or .xlsx.")
-    return path, form
+    return path, file_format
 
 
 @contextlib.contextmanager
@@ -144,20 +144,20 @@ def _trim(cell: object) -> object:
 
 
 def _read_file(
-    path: Path, form: str, schemas: Sequence[Schema], layout: Layout
+    path: Path, file_format: str, schemas: Sequence[Schema], layout: Layout
 ) -> tuple[Head, pd.DataFrame]:
-    if form == "xlsx":
+    if file_format == "xlsx":
         sheet = _read_sheet(path)
         head = find_head(_as_splits(sheet), schemas, layout)
         return head, sheet.iloc[head.skip :, list(head.positions.values())].reset_index(drop=True)
     from jaxrec.data import scanning
 
-    if form == "text":
+    if file_format == "text":
         head = find_head(first_rows(path, layout.encoding, layout.quotes), schemas, layout)
         return head, scanning.scan_text(path, head, layout)
-    fields = scanning.record_fields(path, form == "json")
+    fields = scanning.record_fields(path, file_format == "json")
     head = named_head(list(fields), schemas, layout)
-    return head, scanning.scan_records(path, form == "json", fields, head)
+    return head, scanning.scan_records(path, file_format == "json", fields, head)
 
 
 def _read_sheet(path: Path, n_rows: int | None = None) -> pd.DataFrame:

@@ -1,11 +1,16 @@
+import csv
+import dataclasses
+import io
 import logging
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
-from jaxrec import Feedback, InputError, read_feedback
+from jaxrec import Feedback, InputError, k_fold, read_feedback
+from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.signals import read_signals
 
 
@@ -28,6 +33,25 @@ def test_numbers_name_the_same_ids_as_text():
 def test_a_missing_id_names_its_row(gap):
     with pytest.raises(InputError, match="row b: the item is missing"):
         read_feedback(pd.DataFrame({"user": 1, "item": [7.0, gap]}, index=["a", "b"]))
+
+
+def test_both_ways_to_write_an_accent_are_one_id():
+    assert read_feedback(frame("user item", ("Zo\xeb", 1), ("Zoe\u0308", 2))).shape == (1, 2)
+
+
+def test_a_heap_of_accents_takes_little_time():
+    heap, start = "e" + "\u0301\u0316" * 200_000, time.process_time()
+    feedback = read_feedback(comments=frame("user item text", (heap, 1, heap + "👍")))
+    assert feedback.pair_sentiment.sentiment.tolist() == [1]
+    assert time.process_time() - start < 10  # Quadratic time would be minutes.
+
+
+@pytest.mark.parametrize("cell", [[1], {"a": 1}, 10**400, 1j, b"x"], ids=type)
+def test_a_cell_that_is_no_number_is_refused(cell):
+    with pytest.raises(InputError, match="rating"):
+        read_feedback(
+            pd.DataFrame({"user": 1, "item": 1, "rating": pd.Series([cell], dtype=object)})
+        )
 
 
 def test_ids_that_floats_have_spoilt_are_refused():
@@ -54,7 +78,7 @@ def test_the_latest_rating_stands(times, rating):
 
 
 def test_the_latest_signed_event_stands_and_the_rest_rank_between():
-    rows = [("a", "apply"), ("a", "delete"), ("a", "view"), ("b", "view"), ("c", "Apply")]
+    rows = [("a", "apply"), ("a", "delete"), ("a", "view"), ("b", "view"), ("c", "Ａpply")]
     events = frame("item action", *rows).assign(user="u")
     feedback = read_feedback(events=events, positive="apply", negative=["delete"])
     signals = read_signals(feedback)
@@ -77,6 +101,39 @@ def test_reviews_bring_their_ratings():
     feedback = read_feedback(reviews=reviews)
     assert feedback.to_frame("ratings").rating.tolist() == [2]
     assert feedback.with_ids(feedback.mentions).iloc[0].tolist() == ["u", "a", "screen", "great", 1]
+
+
+def test_a_review_may_lack_its_rating():
+    reviews = frame("user item text rating", ("u", "a", "", 2), ("u", "b", "", None))
+    assert [len(table) for table in read_feedback(reviews=reviews).tables.values()] == [1, 2]
+
+
+def test_folds_mine_each_review_once_and_keep_only_their_own():
+    mined = []
+
+    def extractor(text):
+        mined.append(text)
+        return [(text, "good", 1)]
+
+    reviews = frame("user item text", *((n, n, f"aspect {n}") for n in range(9)))
+    for train, _ in k_fold(read_feedback(reviews=reviews, extractor=extractor), 3):
+        assert train.settled().mentions.aspect.tolist() == train.to_frame("reviews").text.tolist()
+    assert sorted(mined) == reviews.text.tolist()
+
+
+def test_a_table_of_another_kind_is_seen_and_has_no_grade():
+    feedback = read_feedback(frame("user item rating", ("u", "a", 5), ("v", "b", 1)))
+    past = pd.DataFrame({"user": [0], "item": [1]}, dtype=np.int32)
+    signals = read_signals(dataclasses.replace(feedback, tables={**feedback.tables, "seen": past}))
+    np.testing.assert_equal([signals.grades, signals.signs], [[1, np.nan, 0], [1, 0, -1]])
+
+
+def test_narrow_storage_changes_no_value_and_no_fingerprint():
+    ratings = frame("user item rating timestamp", ("u", "a", 3.5, 9.0), ("u", "b", 0.1, 2.0**40))
+    whole, half = read_feedback(ratings), read_feedback(ratings[:1])
+    assert whole.to_frame().to_numpy().tolist() == ratings.to_numpy().tolist()
+    assert half.tables["ratings"].memory_usage(index=False).sum() == 16
+    assert fingerprint(half) == fingerprint(whole.select({"ratings": np.array([True, False])}))
 
 
 def test_described_items_join_the_catalogue():
@@ -123,14 +180,34 @@ def test_sparse_input_keeps_zeros_and_empty_rows():
     assert feedback.to_frame().to_numpy().tolist() == [["0", "b", 0], ["2", "a", 5]]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_any_ids_survive_a_file(tmp_path, seed):
+@pytest.mark.parametrize("seed", range(16))
+def test_any_ids_survive_any_layout_of_a_file(tmp_path, seed):
     rng = np.random.default_rng(seed)
-    letters = [*"ab07,;|\"'#\\:=映é😀", "NA", "a b"]
-    ids = {role: ["".join(rng.choice(letters, 3)) for _ in range(40)] for role in ("user", "item")}
-    ratings = pd.DataFrame(ids).drop_duplicates()
-    ratings.to_csv(tmp_path / "r.csv", index=False, sep=",;\t|,"[seed])
-    assert (
-        read_feedback(tmp_path / "r.csv").to_frame().to_numpy().tolist()
-        == ratings.to_numpy().tolist()
-    )
+    letters = [*"ab07,;|\"'#\\:=映é😀", "NA", "a b", "a\nb"] if seed % 2 else [*"0017-"]
+    rows = [["".join(rng.choice(letters, 3)) for _ in range(3)] for _ in range(40)]
+    text = io.StringIO(newline="")
+    text.write(rng.choice(["", "\ufeff", "\n", 'A "title\r\n\r\n']))
+    dialect = {"delimiter": rng.choice([*",;\t|"]), "quoting": int(rng.integers(2))}
+    ends = ["\r\n"] if seed % 4 < 2 else ["\n", "\r\n", "\n\n", "\n \n"]
+    for row in [["note", "winner", "user", "loser"], *([*row, "z"] for row in rows)]:
+        csv.writer(text, lineterminator=rng.choice(ends), **dialect).writerow(row)
+    (tmp_path / "r.csv").write_bytes(text.getvalue().encode())
+    read = read_feedback(comparisons=tmp_path / "r.csv").to_frame("comparisons")
+    assert read[["item_a", "user"]].to_numpy().tolist() == [row[1:] for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_positions_repeats_and_signals_agree_with_a_dictionary(seed):
+    rng = np.random.default_rng(seed)
+    ids = rng.choice(["1", "2", "10", "007", "7", "a", "B", "é"], (2, 90))
+    numbers = {"rating": rng.integers(1, 6, 90), "timestamp": rng.permutation(90)}
+    ratings = pd.DataFrame({"user": ids[0], "item": ids[1], **numbers})
+    latest = {(r.user, r.item): r.rating for r in ratings.sort_values("timestamp").itertuples()}
+    feedback = read_feedback(ratings, scale=(1, 5))
+    users, items, grades, _ = read_signals(feedback)
+    pairs = zip(feedback.users[users], feedback.items[items], strict=True)
+    assert dict(zip(pairs, 1 + 4 * grades, strict=True)) == latest
+    assert feedback.users.tolist() == ["1", "2", "7", "10", "007", "B", "a", "é"]
+    assert (feedback.repeats, feedback.seen.has_canonical_format) == (90 - len(latest), True)
+    shuffled = read_feedback(ratings.sample(frac=1, random_state=seed), scale=(1, 5))
+    assert fingerprint(shuffled) == fingerprint(feedback)

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-from jaxrec import InputError, k_core, k_fold, read_feedback, split
+from jaxrec import Feedback, InputError, k_core, k_fold, read_feedback, split
 
 
 def pairs(feedback):
@@ -48,6 +49,14 @@ def test_splits_by_time(ratings, tables):
     )
     with pytest.raises(InputError, match="timestamp"):
         split(read_feedback(tables["ratings"].drop(columns="timestamp")), by="last")
+
+
+@pytest.mark.parametrize("by", ["user", "last"])
+def test_users_with_no_pair_or_one_hold_none_out(by):
+    feedback = Feedback.from_sparse(sparse.csr_array([[0, 0], [1, 0], [1, 2], [0, 0]]))
+    feedback.tables["ratings"]["timestamp"] = 5
+    train, test = split(feedback, 0.99, by=by)
+    assert (train.to_frame().user.tolist(), test.to_frame().user.tolist()) == (["1", "2"], ["2"])
 
 
 def test_folds_test_each_pair_once(ratings):

@@ -11,7 +11,7 @@ from jaxrec.sentiment.agreement import krippendorff_alpha, modal_labels
 from jaxrec.sentiment.emoji.lexicon import SENTIMENT_OF_CLASS, Lexicon
 from jaxrec.sentiment.emoji.spelling import is_one_spelling, plain_form
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _SYNONYMS = {"emoticon": "emoji", "label": "sentiment", "annotator": "rater"}
 _MISSING = ["", ".", "na", "n/a", "nan"]
@@ -84,7 +84,7 @@ def _from_raters(cells: pd.DataFrame, min_alpha: float) -> pd.Series:
             f"The raters agree too little: Krippendorff's alpha is {alpha:.3f}, and must exceed "
             f"{min_alpha}. Settle the emoji that they dispute, or lower min_alpha."
         )
-    logger.info("The raters agree with a Krippendorff's alpha of %.3f.", alpha)
+    _log.info("The raters agree with a Krippendorff's alpha of %.3f.", alpha)
     return modal_labels(votes["emoji"], votes["sentiment"], tie=0.0)
 
 
@@ -125,7 +125,7 @@ def _emoji(column: pd.Series) -> pd.Series:
 
 def _sentiments(column: pd.Series) -> pd.Series:
     """Numbers from -1 to 1, with NaN for an empty cell."""
-    text = column.str.normalize("NFKC").str.lower()
+    text = column.str[:100].str.normalize("NFKC").str.lower()
     text = text.str.replace("\N{MINUS SIGN}", "-").str.replace(",", ".")
     numbers = pd.to_numeric(text.map(lambda cell: SENTIMENT_OF_CLASS.get(cell, cell)), "coerce")
     valid = numbers.between(-1, 1) | text.isin(_MISSING)

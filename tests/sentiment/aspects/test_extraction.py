@@ -4,6 +4,7 @@ import time
 import pytest
 
 from jaxrec.sentiment.aspects import extract_mentions
+from jaxrec.sentiment.aspects.sentences import MAX_SENTENCE_WORDS, split_sentences
 
 SALAD = """the a this it 's is not no too and or but , ; ( of for with to which great bad easy
     high well love broke problem worth screen price thing use work sounds 7 é 好 _ ' -"""
@@ -118,3 +119,8 @@ def test_hostile_text_takes_little_time(unit):
     start = time.process_time()
     extract_mentions(unit * (100_000 // len(unit)))
     assert time.process_time() - start < 10  # quadratic time would be minutes
+
+
+def test_rules_never_see_more_than_a_short_sentence():
+    lengths = [len(words) for words in split_sentences("good lid and " * 10_000)]
+    assert (max(lengths), sum(lengths)) == (MAX_SENTENCE_WORDS, 30_000)

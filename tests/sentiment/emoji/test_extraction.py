@@ -70,7 +70,18 @@ def test_agrees_with_the_emoji_package_on_random_text():
 
 @pytest.mark.parametrize(
     ("unit", "found"),
-    [(JOINER, 1), ("[", 1), ("[哈", 1), (":", 1), ("a:b", 1), ("🏽", 1), (f"{JOINER}😀", 100_001)],
+    [
+        (JOINER, 1),
+        ("\ufe0f", 1),
+        ("]", 1),
+        ("a", 1),
+        ("[", 1),
+        ("[哈", 1),
+        (":", 1),
+        ("a:b", 1),
+        ("🏽", 1),
+        (f"{JOINER}😀", 100_001),
+    ],
 )
 def test_long_runs_take_linear_time(unit, found):
     start = time.process_time()
