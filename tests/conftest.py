@@ -45,3 +45,11 @@ def run(capsys):
 
 def pytest_addoption(parser):
     parser.addoption("--notebooks", action="store_true", help="also execute the Colabs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    """Commands that run as processes keep their compiled code out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        yield

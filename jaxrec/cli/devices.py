@@ -1,5 +1,8 @@
 """From the flags for devices and processes to a mesh."""
 
+import os
+import sys
+
 import jax
 import numpy as np
 from absl.flags import FlagValues
@@ -36,6 +39,9 @@ def writes_output() -> bool:
 
 
 def _join(flags: FlagValues) -> None:
+    # The library that links CPUs reports to descriptor 1, in the midst of our tables.
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
     # JAX would listen on every interface, even for a run that stays on this host.
     is_local = (flags.coordinator or "").startswith(("localhost:", "127.0.0.1:", "[::1]:"))
     try:

@@ -14,6 +14,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import Signals, read_signals
 from jaxrec.errors import InputError
 from jaxrec.model.model import Model, check_list_length
+from jaxrec.ops.devices import outside_any_mesh
 from jaxrec.ops.padding import padded, round_up
 from jaxrec.ops.pruning import pruned_top_k
 from jaxrec.ops.shelf import Shelf
@@ -61,6 +62,7 @@ def evaluate(
     return evaluate_users(model, test, k=k, exclude=exclude, mesh=mesh).figures
 
 
+@outside_any_mesh
 def evaluate_users(
     model: Model,
     test: Feedback,

@@ -23,7 +23,7 @@ from jaxrec.methods.external import External
 from jaxrec.methods.protocol import Extras, method_of
 from jaxrec.model import storage
 from jaxrec.model.newcomers import recommend_to_newcomers
-from jaxrec.ops.devices import Devices
+from jaxrec.ops.devices import Devices, outside_any_mesh
 from jaxrec.ops.pruning import pruned_top_k
 from jaxrec.ops.scorers import Factors, Scorer
 from jaxrec.ops.shelf import Shelf, shelve
@@ -90,6 +90,7 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
 
+    @outside_any_mesh
     def recommend(
         self,
         users: Any = None,
@@ -136,6 +137,7 @@ class Model:
         items, scores = pruned_top_k(shelf, rows, k, hidden)
         return _lists("user", self.users, rows, "item", self.items, items, scores)
 
+    @outside_any_mesh
     def predict(self, pairs: Any) -> pd.DataFrame:
         """Scores (user, item) pairs, as a frame of user, item and score in the order given.
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,8 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from jaxrec.errors import InputError
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _AXIS = "users"
 SPLIT, COPIED = PartitionSpec(_AXIS), PartitionSpec()
 
@@ -105,6 +107,19 @@ class Devices:
             return jax.device_put(array, sharding)
         array = np.asarray(array)
         return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
+
+
+def outside_any_mesh(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Keeps a mesh that the caller has set with `jax.set_mesh` from clashing with ours."""
+
+    @functools.wraps(function)
+    def shielded(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        if jax.sharding.get_abstract_mesh().empty:
+            return function(*arguments, **options)
+        with jax.set_mesh(None):
+            return function(*arguments, **options)
+
+    return shielded
 
 
 @jax.jit

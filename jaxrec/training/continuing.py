@@ -1,6 +1,7 @@
 """Training on from a saved model, with feedback that may be only what is new."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,12 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
+from jaxrec.methods.baselines.popularity import popularity
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
 
-# The kind of the pairs that only the model remembers.
-PAST = "seen"
+_DESCRIBING = {"reviews", "aspects"}
 _SHAPING = "name", "rank", "free_rank", "target", "prior_side"
 
 
@@ -28,11 +29,12 @@ def check_start(config: Config, start: Model) -> None:
             raise InputError(f"The model to start from has the {setting} {then}, not {now}.")
 
 
-def with_past(feedback: Feedback, start: Model) -> Feedback:
+def with_past(feedback: Feedback, start: Model) -> tuple[Feedback, dict[str, Any]]:
     """The feedback over the model's ids and then the new ones, with the pairs that it lacks.
 
     Without those pairs, methods that fit every cell would forget them. The model has not kept
     their grades, so they count as seen, or for a model of ratings, as rated as it predicts.
+    Also gives the fields of the next model that follow from both.
     """
     users, items = (
         known.append(given.difference(known, sort=False)).astype(object)
@@ -40,32 +42,24 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
     )
     feedback = feedback.settled(start.rubric).reindex(users, items)
     _check_descriptions(feedback, start)
-    seen = sparse.csr_array(start.seen, copy=True)
+    tables, seen = dict(feedback.tables), sparse.csr_array(start.seen, copy=True)
     seen.resize(feedback.shape)
-    past = pd.DataFrame(dict(zip(("user", "item"), (seen > feedback.seen).nonzero(), strict=True)))
-    if past.empty:
-        return feedback
-    tables, past = dict(feedback.tables), past.astype(np.int32)
-    if start.config.predicts_ratings:
-        past["rating"] = np.float64(start.shelf().score_pairs(past.user, past.item))
+    judged = {kind: table for kind, table in tables.items() if kind not in _DESCRIBING}
+    lacking = seen > dataclasses.replace(feedback, tables=judged).seen
+    past = pd.DataFrame(np.column_stack(lacking.nonzero()), None, ["user", "item"], np.int32)
+    if len(past) and start.config.predicts_ratings:
+        past["rating"] = start.shelf().score_pairs(past.user, past.item).astype(float)
         tables["ratings"] = pd.concat([past, tables.get("ratings")], join="inner")
-    else:
-        tables[PAST] = past
-    return dataclasses.replace(feedback, tables=tables)
+    elif len(past):
+        tables["seen"] = past
 
-
-def with_past_popularity(model: Model, train: Feedback, start: Model) -> Model:
-    """Adds the part of each item's popularity that came from pairs which now have no grade."""
-    if PAST not in train.tables:
-        return model
-    lacking, known = (
-        np.bincount(items, minlength=len(model.items))
-        for items in (train.tables[PAST].item, start.seen.indices)
-    )
-    earlier = np.pad(start.popularity, (0, len(model.items) - len(start.items)))
-    popularity = model.popularity + earlier * np.float32(lacking / np.maximum(known, 1))
-    kinds = tuple(kind for kind in dict.fromkeys(start.kinds + model.kinds) if kind != PAST)
-    return dataclasses.replace(model, popularity=popularity, kinds=kinds)
+    earlier = np.pad(start.popularity, (0, len(items) - len(start.items)))
+    shares = lacking.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+    fields = {
+        "popularity": popularity(feedback) + earlier * shares.astype(np.float32),
+        "kinds": tuple(dict.fromkeys([*start.kinds, *feedback.tables])),
+    }
+    return dataclasses.replace(feedback, tables=tables), fields
 
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:
@@ -73,7 +67,7 @@ def _check_descriptions(feedback: Feedback, start: Model) -> None:
     if "aspects" not in start.extras:
         return
     lost = (start.extras["praise"] + start.extras["complaints"]).any(1)
-    for kind in feedback.tables.keys() & {"reviews", "aspects"}:
+    for kind in feedback.tables.keys() & _DESCRIBING:
         items = feedback.tables[kind].item.to_numpy()
         lost[items[items < len(lost)]] = False
     if lost.any():

@@ -25,7 +25,7 @@ from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
-from jaxrec.ops.devices import Devices
+from jaxrec.ops.devices import Devices, outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints, Progress
 
@@ -33,6 +33,7 @@ _log = logging.getLogger(__name__)
 _VALIDATION = "validation_"
 
 
+@outside_any_mesh
 def fit(
     config: Config,
     train: Feedback,
@@ -106,7 +107,7 @@ def _train(
     checkpoints: Checkpoints,
 ) -> Model:
     train, method = train.with_described(), method_of(config)
-    train = train.settled() if run.start is None else continuing.with_past(train, run.start)
+    train, fields = continuing.with_past(train, run.start) if run.start else (train.settled(), {})
     data = method.prepare(config, train, **({} if run.mesh is None else {"mesh": run.mesh}))
     state = epochs.first_state(config, data, run.seed, run.optimizer)
     if run.start is not None:
@@ -144,9 +145,7 @@ def _train(
         best = len(progress.history) - _epochs_since_best(progress)
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
         model = dataclasses.replace(model, config=_with_epochs(config, best))
-    if run.start is not None:
-        model = continuing.with_past_popularity(model, train, run.start)
-    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)))
+    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)), **fields)
 
 
 def _after(progress: Progress, state: Any, row: dict[str, float]) -> Progress:

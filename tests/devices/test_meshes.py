@@ -1,0 +1,123 @@
+import functools
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxrec
+
+CASES = {
+    4: ["jpr", "bpr", "pe_nmtf", "pe_nmtf ratings by user", "hosvd", "resume"],
+    8: ["jpr paper", "nmtf optax", "hosvd"],
+}
+
+
+def start(n_devices, *arguments):
+    settings = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(n_devices)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, *arguments], env=os.environ | settings, **pipes)
+
+
+def output_of(process):
+    try:
+        out, err = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert process.returncode == 0, err
+    return out
+
+
+@pytest.mark.parametrize("n_devices", CASES)
+def test_a_mesh_agrees_with_one_device_and_shares_the_memory(n_devices):
+    script = Path(__file__).with_name("on_a_mesh.py")
+    reports = json.loads(output_of(start(n_devices, script, *CASES[n_devices])))
+    assert list(reports) == CASES[n_devices] and reports.pop("resume", True)
+    for name, report in reports.items():
+        if "pr" in name:
+            assert report["ndcg_ratio"] == pytest.approx(1, abs=0.03), name
+        else:
+            assert report["score_error"] < 1e-3, name
+        assert report["same_lists"] > 0.999 and report["metric_error"] < 1e-4, name
+        assert report.get("memory_ratio", 0) < 1.7 / n_devices, name
+
+
+def in_two_processes(*arguments):
+    """Each has two devices. Gives what each printed."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"
+    both = [start(2, "-m", "jaxrec", *arguments, *meeting, f"--process_id={n}") for n in (0, 1)]
+    try:
+        return [output_of(process) for process in both]
+    finally:
+        for process in both:
+            process.kill()
+
+
+@pytest.mark.parametrize("config", [jaxrec.JPR(rank=8), jaxrec.NMF(rank=8), jaxrec.HOSVD(rank=8)])
+def test_two_processes_agree_with_one(config, tmp_path):
+    # Enough items for HOSVD's iterative solver.
+    ratings = jaxrec.synthetic_tables(701, 1700, kinds=["ratings"], items_per_user=60)["ratings"]
+    for name, side in zip(
+        ("train", "test"), jaxrec.split(jaxrec.read_feedback(ratings)), strict=True
+    ):
+        side.to_frame().to_csv(tmp_path / f"{name}.csv", index=False)
+    train, test = (jaxrec.read_feedback(tmp_path / f"{name}.csv") for name in ("train", "test"))
+    out = tmp_path / "model.npz"
+    training = functools.partial(
+        in_two_processes,
+        *("train", f"--ratings={tmp_path}/train.csv", f"--model={config.name}", "--rank=8"),
+        f"--out={out}",
+    )
+    if config.name == "jpr":
+        training(f"--checkpoint={tmp_path}/run", "--epochs=2")
+        training(f"--checkpoint={tmp_path}/run", "--resume")
+    else:
+        training()
+    alone, shared = jaxrec.fit(config, train), jaxrec.load(out)
+    if config.name == "jpr":
+        first, second = in_two_processes(
+            "evaluate", f"--model_file={out}", f"--ratings={tmp_path}/test.csv", "--json"
+        )
+        figures = json.loads(first)
+        assert not second and figures == pytest.approx(jaxrec.evaluate(shared, test), abs=1e-4)
+        assert figures["ndcg@10"] == pytest.approx(
+            jaxrec.evaluate(alone, test)["ndcg@10"], rel=0.03
+        )
+        return
+    expected, found = (model.predict(test.to_frame()).score for model in (alone, shared))
+    np.testing.assert_allclose(found, expected, atol=1e-3 * expected.abs().max())
+    if config.name == "nmf":
+        in_two_processes("recommend", f"--model_file={out}", f"--out={tmp_path}/lists.csv")
+        assert (pd.read_csv(tmp_path / "lists.csv").item == shared.recommend().item).mean() > 0.999
+
+
+def test_mistakes_with_devices_are_named(halves, model, run, tmp_path):
+    mesh = jax.make_mesh((1,), ("users",))
+    with pytest.raises(jaxrec.InputError, match="ease trains on one device"):
+        jaxrec.fit(jaxrec.EASE(), halves[0], mesh=mesh)
+    with pytest.raises(jaxrec.InputError, match="make_mesh"):
+        model.recommend(mesh=4)
+    model.save(tmp_path / "model.npz")
+    for flags, mend in (
+        ({"devices": 99}, "JAX_NUM_CPU_DEVICES"),
+        ({"processes": 2}, "coordinator"),
+    ):
+        status, _, err = run("recommend", model_file=tmp_path / "model.npz", **flags)
+        assert status == 1 and mend in err
+
+
+@pytest.mark.parametrize("config", [jaxrec.JPR(rank=16), jaxrec.EASE()], ids=["jpr", "ease"])
+def test_a_mesh_that_the_caller_has_set_does_no_harm(config, halves):
+    mesh, expected = jax.make_mesh((1,), ("x",)), jaxrec.fit(config, halves[0]).recommend()
+    with jax.set_mesh(mesh):
+        model = jaxrec.fit(config, halves[0], mesh=mesh if config.name == "jpr" else None)
+        lists = model.recommend(mesh=mesh)
+        assert jaxrec.evaluate(model, halves[1], mesh=mesh)["ndcg@10"] > 0
+    assert (lists.item == expected.item).mean() > 0.95
