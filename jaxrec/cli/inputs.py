@@ -14,7 +14,7 @@ from jaxrec.files import check_writable
 _FILE_FLAGS = (
     *options.FEEDBACK_KINDS,
     *("model_file", "history", "candidates", "exclude", "pairs", "lexicon", "test", "repeat"),
-    "start_from",
+    *("start_from", "flagfile", "models"),
 )
 
 
@@ -36,7 +36,10 @@ def check_out(flags: FlagValues, path: str | None = None) -> None:
         return
     target = Path(path).expanduser()
     for name in _FILE_FLAGS:
-        source = Path(getattr(flags, name, None) or "").expanduser()
-        if target.is_file() and source.exists() and target.samefile(source):
-            raise InputError(f"{path} would overwrite the input --{name}. Choose another name.")
+        given = getattr(flags, name, None) or []
+        for source in (
+            Path(each).expanduser() for each in ([given] if isinstance(given, str) else given)
+        ):
+            if target.is_file() and source.exists() and target.samefile(source):
+                raise InputError(f"{path} would overwrite the input --{name}. Choose another name.")
     check_writable(path)

@@ -219,7 +219,7 @@ def _run(arguments: list[str]) -> None:
     if name not in COMMANDS:
         raise InputError(f"{name!r} is not a command. Choose from {', '.join(COMMANDS)}.")
     command = COMMANDS[name]
-    values = options.define(command.flags)
+    values = options.define([*command.flags, options.FLAGFILE])
     if {"--help", "-h"} & set(rest):
         print(f"jaxrec {name}: {command.summary}\n")
         for hidden in [name for name in values if "." in name]:
@@ -235,5 +235,10 @@ def _run(arguments: list[str]) -> None:
         raise InputError(f"{name} has no flag --{error.flagname}. {mend}") from error
     if stray:
         raise InputError(f"Unexpected argument {stray[0]!r}. Write flags as --name=value.")
+    values.flagfile = [
+        following if word.endswith("flagfile") else word.partition("=")[2]
+        for word, following in zip(rest, [*rest[1:], ""], strict=True)
+        if word.partition("=")[0] in ("-flagfile", "--flagfile")
+    ]
     module, function = command.function.split(".")
     getattr(importlib.import_module(f"jaxrec.cli.{module}"), function)(values)

@@ -102,6 +102,7 @@ DEVICES = [
     flag("processes", int, "With --coordinator, how many processes there are."),
     flag("process_id", int, "With --coordinator, this one's number, from 0."),
 ]
+FLAGFILE = flag("flagfile", list, "A file of more flags, one on each line.")
 K = flag("k", int, "Length of a list.", 10)
 MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
 OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")

@@ -29,6 +29,8 @@ def compare(flags: FlagValues) -> None:
     if form not in _FORMATS:
         raise InputError(f"--format must be one of {', '.join(_FORMATS)}; got {form!r}.")
     record_file = flags.record or (f"{flags.out}.json" if flags.out and form != "json" else None)
+    if flags.record and flags.record == flags.out:
+        raise InputError("--record and --out must be different files.")
     check_out(flags)
     check_out(flags, record_file)
     reading = {**options.sources_of(flags), **options.reading_of(flags)}
@@ -48,6 +50,9 @@ def compare(flags: FlagValues) -> None:
             "feedback": inputs["feedback"] | moved,
             "test": flags.test or inputs["test"],
         }
+        for name in (*options.FEEDBACK_KINDS, "test"):
+            setattr(flags, name, (inputs["feedback"] | inputs).get(name))
+        check_out(flags)
         result = jaxrec.repeat(record, *_read(**inputs))
     result = dataclasses.replace(result, record=result.record | {"inputs": inputs})
     write_text(getattr(result, _FORMATS[form])(), flags.out)

@@ -64,6 +64,9 @@ def _judge(feedback: Feedback) -> Signals:
     seen, rubric = feedback.seen, feedback.settled().rubric
     grades, signs = np.full(seen.nnz, np.nan, np.float32), np.zeros(seen.nnz, np.int8)
 
+    if (past := feedback.tables.get("past")) is not None:  # What a saved model remembers.
+        entries = feedback.locate(past)
+        grades[entries], signs[entries] = past.grade, past.sign
     if len(feedback.tables.get("comments", ())):
         pairs = feedback.pair_sentiment
         entries = feedback.locate(pairs)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -18,12 +19,15 @@ from jaxrec.files import replacing
 # Our own files are not compressed. One that was packed again may still open to this many times
 # its size, which no real model comes near.
 _MOST_EXPANSION = 100
-_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(SyntaxError, tokenize.TokenError, LookupError, TypeError, ValueError),
+)
 
 
-def write(path: str | os.PathLike[str], header: Any, arrays: Mapping[str, Any]) -> None:
+def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: Mapping[str, Any]) -> None:
     """An earlier file stays until this one is whole."""
-    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    text = np.frombuffer(json.dumps(header | {"arrays": list(arrays)}).encode(), np.uint8)
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, header=text, **arrays)
 
@@ -36,7 +40,9 @@ def opened(
     try:
         with Path(path).expanduser().open("rb") as file:
             arrays = _read(file, noun, version_name, newest)
-        yield json.loads(arrays.pop("header").tobytes()), arrays
+        header = json.loads(arrays.pop("header").tobytes())
+        # A zip's directory has no checksum.
+        yield header, {name: arrays[name] for name in header.get("arrays", arrays)}
     except (InputError, OSError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     except _DAMAGE as error:

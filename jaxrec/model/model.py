@@ -14,6 +14,7 @@ from scipy import sparse
 
 from jaxrec.data.cells import as_ids
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.marks import NEUTRAL
 from jaxrec.data.reading import positions_in, read_items, read_pairs
 from jaxrec.data.rubric import Rubric
 from jaxrec.errors import InputError
@@ -47,6 +48,7 @@ class Model:
         rubric: how training read the ratings and actions.
         extras: other arrays that the method needs.
         loss_history: a row for each epoch, with the loss, its parts and any validation score.
+        marks: for each entry of `seen`, its grade and sign, if training can continue from here.
     """
 
     config: Config
@@ -59,6 +61,7 @@ class Model:
     rubric: Rubric
     extras: Extras
     loss_history: pd.DataFrame
+    marks: np.ndarray | None = None
 
     @classmethod
     def of(cls, config: Config, train: Feedback, scorer: Scorer, extras: Extras) -> "Model":
@@ -190,14 +193,17 @@ class Model:
             raise InputError("The model already knows every item that is described.")
         scorer, extras = self._call("add_items", described.reindex(described.users, new))
         shape = len(self.users), len(self.items) + len(new)
-        seen = sparse.csr_array((self.seen.data, self.seen.indices, self.seen.indptr), shape)
         items, popular = (
             self.items.append(new).astype(object),
             np.pad(self.popularity, (0, len(new))),
         )
-        grown = dataclasses.replace(self, items=items, seen=seen, popularity=popular)
-        grown = dataclasses.replace(grown, scorer=scorer, extras=extras)
-        return dataclasses.replace(grown, seen=seen + grown.pairs_in(described))
+        marks = self.seen.data if self.marks is None else self.marks
+        marked = sparse.csr_array((marks, self.seen.indices, self.seen.indptr), shape)
+        added = described.reindex(self.users, items).seen
+        marked = marked + np.uint8(NEUTRAL) * (added > marked.astype(bool))
+        grown = {"items": items, "popularity": popular, "seen": marked.astype(bool)}
+        grown["marks"] = None if self.marks is None else marked.data
+        return dataclasses.replace(self, scorer=scorer, extras=extras, **grown)
 
     def fold_in(self, history: Feedback) -> "Model":
         """A model of the same items for the users of `history`. This one does not change."""
@@ -207,7 +213,7 @@ class Model:
             _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
         scorer, extras = self._call("fold_in", known)
         new = {"users": known.users, "seen": known.seen, "scorer": scorer, "extras": extras}
-        return dataclasses.replace(self, **new)
+        return dataclasses.replace(self, marks=None, **new)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""

@@ -38,6 +38,7 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "format_version": FORMAT_VERSION,
         "seen_starts": fields["seen"].indptr,
         "seen_items": fields["seen"].indices.astype(np.int32, copy=False),
+        **({} if fields["marks"] is None else {"seen_marks": fields["marks"]}),
         "popularity": fields["popularity"],
         **{f"scorer/{name}": v for name, v in scorer._asdict().items() if v is not None},
         **{f"extras/{name}": v for name, v in fields["extras"].items()},
@@ -59,13 +60,14 @@ def _fields(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, 
         raise InputError(f"its method {header['method']!r} needs a newer jaxrec.")
     users, items = as_ids(header["users"]), as_ids(header["items"])
     shape = len(users), len(items)
-    marks = np.ones(len(arrays["seen_items"]), bool)
-    seen = sparse.csr_array((marks, arrays["seen_items"], arrays["seen_starts"]), shape)
+    ones, marks = np.ones(len(arrays["seen_items"]), bool), arrays.get("seen_marks")
+    seen = sparse.csr_array((ones, arrays["seen_items"], arrays["seen_starts"]), shape)
     seen.check_format()
     config = _CONFIGS[header["method"]](**_with_tuples(header["config"]))
     scorers = {cls.__name__: cls for cls in (Factors, *getattr(method_of(config), "SCORERS", ()))}
     scorer = scorers[header["scorer"]](**archive.under("scorer/", arrays))
-    if scorer.shape != shape or arrays["popularity"].shape != shape[1:]:
+    marks_fit = marks is None or marks.shape == ones.shape
+    if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not marks_fit:
         raise ValueError("its arrays do not match its ids")
     return {
         "config": config,
@@ -74,6 +76,7 @@ def _fields(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, 
         "items": items,
         "scorer": scorer,
         "seen": seen,
+        "marks": marks,
         "popularity": arrays["popularity"],
         "rubric": Rubric(**_with_tuples(header["rubric"])),
         "extras": archive.under("extras/", arrays),

@@ -116,7 +116,7 @@ def outside_any_mesh(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def shielded(*arguments: _P.args, **options: _P.kwargs) -> _R:
         if jax.sharding.get_abstract_mesh().empty:
             return function(*arguments, **options)
-        with jax.set_mesh(None):
+        with jax.set_mesh(Mesh(np.empty((), object), ())):
             return function(*arguments, **options)
 
     return shielded

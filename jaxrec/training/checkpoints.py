@@ -89,6 +89,12 @@ class Checkpoints:
         if self.path and self.devices.agree(time.monotonic() - self._saved_at >= self.every):
             self.save(progress)
 
+    def save_on_interrupt(self, progress: Progress) -> None:
+        if not self.devices.span_processes:  # The others might never join in.
+            self.save(progress)
+        if self.path and self.path.exists():
+            _log.warning("Interrupted. With --resume, training goes on from %s.", self.path)
+
     def save(self, progress: Progress) -> None:
         if self.path is None or not progress.history:
             return

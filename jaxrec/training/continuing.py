@@ -1,15 +1,14 @@
 """Training on from a saved model, with feedback that may be only what is new."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.marks import NEUTRAL, from_marks
 from jaxrec.errors import InputError
-from jaxrec.methods.baselines.popularity import popularity
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
@@ -29,12 +28,10 @@ def check_start(config: Config, start: Model) -> None:
             raise InputError(f"The model to start from has the {setting} {then}, not {now}.")
 
 
-def with_past(feedback: Feedback, start: Model) -> tuple[Feedback, dict[str, Any]]:
+def with_past(feedback: Feedback, start: Model) -> Feedback:
     """The feedback over the model's ids and then the new ones, with the pairs that it lacks.
 
-    Without those pairs, methods that fit every cell would forget them. The model has not kept
-    their grades, so they count as seen, or for a model of ratings, as rated as it predicts.
-    Also gives the fields of the next model that follow from both.
+    Without those pairs, training would forget them.
     """
     users, items = (
         known.append(given.difference(known, sort=False)).astype(object)
@@ -42,24 +39,34 @@ def with_past(feedback: Feedback, start: Model) -> tuple[Feedback, dict[str, Any
     )
     feedback = feedback.settled(start.rubric).reindex(users, items)
     _check_descriptions(feedback, start)
-    tables, seen = dict(feedback.tables), sparse.csr_array(start.seen, copy=True)
-    seen.resize(feedback.shape)
-    judged = {kind: table for kind, table in tables.items() if kind not in _DESCRIBING}
-    lacking = seen > dataclasses.replace(feedback, tables=judged).seen
-    past = pd.DataFrame(np.column_stack(lacking.nonzero()), None, ["user", "item"], np.int32)
-    if len(past) and start.config.predicts_ratings:
-        past["rating"] = start.shelf().score_pairs(past.user, past.item).astype(float)
-        tables["ratings"] = pd.concat([past, tables.get("ratings")], join="inner")
-    elif len(past):
-        tables["seen"] = past
+    tables, past = dict(feedback.tables), _lacking(feedback, start)
+    if start.config.predicts_ratings and len(past):
+        assert start.rubric.scale is not None
+        low, high = start.rubric.scale
+        rated = past[past.sign != 0]
+        rated = rated.assign(rating=low + (high - low) * rated.grade.astype(float))
+        tables["ratings"] = pd.concat([rated, tables.get("ratings")], join="inner")
+    return dataclasses.replace(feedback, tables=tables | ({"past": past} if len(past) else {}))
 
-    earlier = np.pad(start.popularity, (0, len(items) - len(start.items)))
-    shares = lacking.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-    fields = {
-        "popularity": popularity(feedback) + earlier * shares.astype(np.float32),
-        "kinds": tuple(dict.fromkeys([*start.kinds, *feedback.tables])),
-    }
-    return dataclasses.replace(feedback, tables=tables), fields
+
+def _lacking(feedback: Feedback, start: Model) -> pd.DataFrame:
+    """User, item, grade and sign of the model's pairs that the feedback does not judge."""
+    marks = np.full(start.seen.nnz, NEUTRAL, np.uint8) if start.marks is None else start.marks
+    known = sparse.csr_array((marks, start.seen.indices, start.seen.indptr), start.seen.shape)
+    known.resize(feedback.shape)
+    has_grades = start.marks is not None and not (
+        start.config.predicts_ratings and start.rubric.counts
+    )
+    judged = {k: t for k, t in feedback.tables.items() if k not in _DESCRIBING or not has_grades}
+    lacking = (known - known * dataclasses.replace(feedback, tables=judged).seen).tocoo()
+    if lacking.nnz and not has_grades:
+        raise InputError(
+            f"The model has no grades for {lacking.nnz:,} pairs that this feedback lacks. Give the "
+            "earlier feedback too."
+        )
+    table = pd.DataFrame({"user": lacking.row, "item": lacking.col}, dtype=np.int32)
+    table["grade"], table["sign"] = from_marks(lacking.data)
+    return table
 
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:

@@ -18,6 +18,7 @@ from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.fingerprint import fingerprint
+from jaxrec.data.marks import to_marks
 from jaxrec.data.rubric import is_action, list_actions
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
@@ -107,7 +108,8 @@ def _train(
     checkpoints: Checkpoints,
 ) -> Model:
     train, method = train.with_described(), method_of(config)
-    train, fields = continuing.with_past(train, run.start) if run.start else (train.settled(), {})
+    kinds = tuple(dict.fromkeys([*(run.start.kinds if run.start else ()), *train.tables]))
+    train = continuing.with_past(train, run.start) if run.start else train.settled()
     data = method.prepare(config, train, **({} if run.mesh is None else {"mesh": run.mesh}))
     state = epochs.first_state(config, data, run.seed, run.optimizer)
     if run.start is not None:
@@ -134,8 +136,7 @@ def _train(
                 bar.set_postfix(loss=row["loss"], refresh=False)
                 bar.update()
     except KeyboardInterrupt:
-        if not checkpoints.devices.span_processes:  # The others might never join in.
-            checkpoints.save(progress)
+        checkpoints.save_on_interrupt(progress)
         raise
     del steps
     checkpoints.save(progress)
@@ -145,7 +146,9 @@ def _train(
         best = len(progress.history) - _epochs_since_best(progress)
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
         model = dataclasses.replace(model, config=_with_epochs(config, best))
-    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)), **fields)
+    marks = to_marks(train) if hasattr(method, "start_from") else None
+    history = pd.DataFrame(list(progress.history))
+    return dataclasses.replace(model, kinds=kinds, loss_history=history, marks=marks)
 
 
 def _after(progress: Progress, state: Any, row: dict[str, float]) -> Progress:

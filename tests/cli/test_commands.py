@@ -42,6 +42,13 @@ def test_only_given_flags_override_a_preset(run, files, tmp_path):
     assert jaxrec.load(tmp_path / "m").config == jaxrec.CPR.paper(epochs=2)
 
 
+def test_training_on_from_a_model_keeps_its_settings(run, files, model, tmp_path):
+    flags = {"start_from": files / "model.npz", "ratings": files / "test-ratings.csv", "epochs": 2}
+    assert run("train", **flags, out=tmp_path / "m")[0] == 0
+    longer = jaxrec.load(tmp_path / "m")
+    assert longer.config == jaxrec.JPR(rank=16, epochs=2) and longer.seen.nnz > model.seen.nnz
+
+
 def test_commands_print_what_python_returns(run, files, model, halves):
     users, test = model.users[[5, 2]], files / "test-ratings.csv"
     for command, flags, expected in [
@@ -122,6 +129,12 @@ def test_csv_guards_formulas_and_other_formats_are_exact(run, tmp_path):
         ("train --ratings={r} --out={o} --seed=-1", "seed"),
         ("train --ratings={r} --out={r}", "overwrite"),
         ("train --ratings={r} --out={o}/deeper/m.npz", "Cannot write"),
+        ("train --ratings={r} --out={o} --checkpoint={r}", "overwrite"),
+        ("train --ratings={r} --out={o} --checkpoint={o}", "different files"),
+        ("train --ratings={r} --out={m} --start_from={m}", "overwrite"),
+        ("train --ratings={r} --out={o} --model=ease --resume", "no epochs"),
+        ("tune --ratings={r} --flagfile {f} --out={f}", "overwrite"),
+        ("compare --ratings={r} --models=ease,{f} --out={f}", "overwrite"),
         ("train {r} --out={o}", "Unexpected"),
         ("recommend --model_file={m} --users=nobody", "--history"),
         ("recommend --model_file={r}", "not a jaxrec model"),
@@ -131,6 +144,8 @@ def test_csv_guards_formulas_and_other_formats_are_exact(run, tmp_path):
 )
 def test_a_mistake_gives_one_line(line, message, files, tmp_path, capsys):
     paths = {"r": files / "train-ratings.csv", "m": files / "model.npz", "o": tmp_path / "out"}
+    paths["f"] = files / "flags.txt"
+    paths["f"].write_text("--model=popularity")
     assert main([word.format(**paths) for word in line.split()]) == 1
     out, err = capsys.readouterr()
     assert not out and message in err and err.count("\n") == 1 and not any(tmp_path.iterdir())

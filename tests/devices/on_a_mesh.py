@@ -56,6 +56,7 @@ def compared(config, train, test, mesh):
     report = {
         "score_error": float(np.abs(shared - alone).max() / np.abs(alone).max()),
         "ndcg_ratio": figures[1]["ndcg@10"] / figures[0]["ndcg@10"],
+        "rated_ndcg_ratio": figures[1]["rated_ndcg@10"] / figures[0]["rated_ndcg@10"],
         "same_lists": float((lists[0].item == lists[1].item).mean()),
         "metric_error": max(abs(on_mesh[name] - value) for name, value in figures[1].items()),
     }

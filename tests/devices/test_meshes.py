@@ -40,7 +40,9 @@ def test_a_mesh_agrees_with_one_device_and_shares_the_memory(n_devices):
     reports = json.loads(output_of(start(n_devices, script, *CASES[n_devices])))
     assert list(reports) == CASES[n_devices] and reports.pop("resume", True)
     for name, report in reports.items():
-        if "pr" in name:
+        if name == "jpr paper":  # It learns no order for the catalogue.
+            assert report["rated_ndcg_ratio"] == pytest.approx(1, abs=0.01)
+        elif name in ("jpr", "bpr"):
             assert report["ndcg_ratio"] == pytest.approx(1, abs=0.03), name
         else:
             assert report["score_error"] < 1e-3, name

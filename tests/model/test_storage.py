@@ -1,7 +1,9 @@
 import dataclasses
+import zipfile
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import jaxrec
 from jaxrec import InputError
@@ -76,3 +78,50 @@ def test_models_of_earlier_versions_answer_as_they_did(path):
 
 def test_every_method_has_such_a_model():
     assert set(METHODS) <= {path.name.split(".")[0] for path in FOLDER.glob("*.npz")}
+
+
+@pytest.mark.parametrize("shape", [(10**12,), (10**6, 10**6), (10**30,)])
+def test_a_claim_of_huge_arrays_is_refused_unread(saved, shape):
+    with zipfile.ZipFile(saved, "a") as file, file.open("extras/huge.npy", "w") as member:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(member, header)
+    with pytest.raises(InputError, match=r"claims .* GB"):
+        jaxrec.load(saved)
+
+
+def test_a_model_that_was_compressed_opens_and_a_bomb_does_not(model, saved, tmp_path):
+    np.savez_compressed(tmp_path / "small.npz", **np.load(saved))
+    assert jaxrec.load(tmp_path / "small.npz").recommend().equals(model.recommend())
+    np.savez_compressed(tmp_path / "bomb.npz", **np.load(saved), more=np.zeros(10**7))
+    with pytest.raises(InputError, match="claims"):
+        jaxrec.load(tmp_path / "bomb.npz")
+
+
+def test_any_changed_byte_gives_an_error_or_the_same_model(model, saved):
+    whole, rng, expected = saved.read_bytes(), np.random.default_rng(0), model.recommend()
+    tail = len(whole) - rng.integers(1, 1200, 150)  # The zip's directory, which has no checksum.
+    for place in (*rng.integers(len(whole), size=50), *range(0, 200, 2), *tail):
+        saved.write_bytes(
+            whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
+        )
+        try:
+            loaded = jaxrec.load(saved)
+        except InputError:
+            continue
+        assert loaded.recommend().equals(expected) and loaded.extras.keys() == model.extras.keys()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_ids_and_factors_come_back(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    letters = np.array([*"aA07,.'\"\\\n\t=é映😀"], object)
+    users, items = (
+        {"x" + "".join(rng.choice(letters, 4)) + "x" for _ in range(n)} for n in (9, 30)
+    )
+    matrix = sparse.random_array((len(users), len(items)), density=0.3, rng=rng)
+    train = jaxrec.Feedback.from_sparse(matrix, users=sorted(users), items=sorted(items))
+    model = jaxrec.Model.from_factors(train, *(rng.normal(size=(n, 3)) for n in train.shape))
+    model.save(tmp_path / "model.npz")
+    loaded = jaxrec.load(tmp_path / "model.npz")
+    assert (set(loaded.users), set(loaded.items)) == (users, items)
+    assert loaded.recommend(k=30).equals(model.recommend(k=30))

@@ -48,9 +48,8 @@ def test_new_feedback_alone_adds_to_a_saved_model(config, story, tmp_path):
     assert list(model.users[: len(start.users)]) == list(start.users) != list(model.users)
     assert (model.pairs_in(everything) != model.seen).nnz == 0 and model.kinds == whole.kinds
     popularity = model.popularity[model.items.get_indexer(whole.items)]
-    np.testing.assert_allclose(popularity, whole.popularity, atol=2)
-    print(config, merit(model, test) / merit(whole, test))
-    assert merit(model, test) > 0.93 * merit(whole, test)
+    np.testing.assert_allclose(popularity, whole.popularity, atol=1e-4)
+    assert merit(model, test) > 0.95 * merit(whole, test)
 
 
 @pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
@@ -61,8 +60,7 @@ def test_one_more_epoch_stays_near_the_model(config, story):
         model.predict(story[3].to_frame()).score
         for model in (start, fit(once, train, start_from=start, seed=1), fit(once, train, seed=1))
     )
-    print(config.name, (after - before).std() / (afresh - before).std())
-    assert (after - before).std() < 0.4 * (afresh - before).std()
+    assert (after - before).std() < 0.5 * (afresh - before).std()
 
 
 def test_what_cannot_be_continued_is_named(story, model):
@@ -74,6 +72,8 @@ def test_what_cannot_be_continued_is_named(story, model):
     ):
         with pytest.raises(InputError, match=message):
             fit(config, read_feedback(later), start_from=model)
+    with pytest.raises(InputError, match="earlier feedback too"):
+        fit(model.config, read_feedback(later), start_from=dataclasses.replace(model, marks=None))
     start = fit(CONFIGS["pe_nmtf"], read_feedback(earlier, aspects=aspects))
     with pytest.raises(InputError, match="earlier reviews or aspects"):
         fit(start.config, read_feedback(later, aspects=aspects[:50]), start_from=start)

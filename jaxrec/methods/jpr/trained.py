@@ -55,10 +55,14 @@ def start_from(config: Any, state: State, data: Data, scorer: Factors, extras: E
     _, liking, chosen = _blocks(extras, scorer.item_factors)
     known = _blocks(extras, scorer.user_factors)[1], liking, scorer.item_biases
     params = Factors(*map(Axis.begin_with, (users, items, items), state.params, known))
+    state = state._replace(params=params)
+    if isinstance(state.optimizer_state, optimizers.Sides):  # Adagrad's first steps are long.
+        totals = map(_seasoned, data.layout, state.optimizer_state, data.visits, scorer.shape)
+        state = state._replace(optimizer_state=optimizers.Sides(*totals))
     if data.choices is None or not chosen.size:
-        return state._replace(params=params)
+        return state
     scales = data.choices.scales_of_items[: len(chosen), None] / config.choice_weight**0.5
-    return State(params, state.optimizer_state, items.begin_with(state[2], chosen * scales))
+    return state._replace(choice_factors=items.begin_with(state.choice_factors, chosen * scales))
 
 
 def fold_in(
@@ -126,6 +130,11 @@ def aspect_profile(config: Any, scorer: Factors, extras: Extras, user: int) -> p
 
 def aspect_share(config: Any, scorer: Factors, extras: Extras, users: Any, items: Any) -> float:
     return reasons.frozen_share(scorer, _width(extras, "average_reader"), users, items)
+
+
+def _seasoned(axis: Axis, totals: jax.Array, visits: jax.Array, n_known: int) -> jax.Array:
+    """The known rows' accumulators, about as training leaves them."""
+    return axis.begin_with(totals, axis.get(totals + 2 * visits)[:n_known])
 
 
 def _blocks(extras: Extras, vectors: Any) -> list[np.ndarray]:
