@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import io
+import itertools
 import logging
 import os
 import sys
@@ -237,7 +238,7 @@ def _run(arguments: list[str]) -> None:
         raise InputError(f"Unexpected argument {stray[0]!r}. Write flags as --name=value.")
     values.flagfile = [
         following if word.endswith("flagfile") else word.partition("=")[2]
-        for word, following in zip(rest, [*rest[1:], ""], strict=True)
+        for word, following in itertools.pairwise([*rest, ""])
         if word.partition("=")[0] in ("-flagfile", "--flagfile")
     ]
     module, function = command.function.split(".")

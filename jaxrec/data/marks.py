@@ -1,4 +1,4 @@
-"""Each seen pair's grade and sign in one byte, which lets a model be trained on without its data."""
+"""Each seen pair's grade and sign in one byte, so that a model can be trained on without data."""
 
 import numpy as np
 
