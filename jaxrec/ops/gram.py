@@ -1,42 +1,152 @@
 """The products of all pairs of a sparse matrix's columns, a block at a time."""
 
-import operator
+import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy import linalg, sparse
 
-from jaxrec.ops.history import padded_rows
+from jaxrec.ops.devices import Devices
 from jaxrec.ops.padding import round_up
+from jaxrec.ops.sparse import Rows
 
-_CELLS_AT_ONCE = 2**21
-_DENSE_WIDTH = 128
-# About how many terms of a sparse-dense product cost as much as one of a sparse-sparse product.
-_DENSE_ADVANTAGE = 60
+_CELLS_AT_ONCE = 2**18
+_CELLS_OF_A_PANEL = 2**25
+_CELLS_IN_CACHE = 2**22
+_PANEL_WIDTH = 512
+_STRIP_WIDTH = 128
+
+
+class _Costs:
+    """In terms of a sparse-dense product whose dense factor fits a cache."""
+
+    UNCACHED_TERM = 5
+    SCATTERED_TERM = 40
+    SPARSE_TERM = 120
+    VISITED_CELL = 50
+
 
 Visit = Callable[[np.ndarray, np.ndarray, np.ndarray], None]
 """Takes row numbers `[rows]`, column numbers `[rows or 1, width]` and values `[rows, width]`."""
 
-_times_dense = jax.jit(operator.matmul)
-
 
 def visit_gram(matrix: sparse.csr_array, visit: Visit) -> None:
-    """Shows `visit` each row of `matrix.T @ matrix` once, from several threads.
+    """Shows `visit` each cell of `matrix.T @ matrix` once. Threads never share a row.
 
     Cells that are left out are zeros. Short rows are filled up with zeros in column -1.
+
+    Rare columns meet each other in a sparse product. Each common column meets only those that are
+    rarer, as a dense row, and symmetry gives the other half.
     """
-    columns, lengths = matrix.T.tocsr(), np.diff(matrix.indptr).astype(np.float64)
-    if matrix.nnz * matrix.shape[1] < _DENSE_ADVANTAGE * lengths @ lengths:
-        _visit_whole_rows(columns, visit)
-    else:
-        blocks = product_blocks(columns, matrix, _CELLS_AT_ONCE)
-        in_threads(lambda rows: visit(rows, *as_table(columns[rows] @ matrix)), blocks)
+    counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    ids = np.argsort(counts, kind="stable").astype(np.int32)
+    ranks = np.argsort(ids).astype(np.int32)
+    rows = sparse.csr_array((matrix.data, ranks[matrix.indices], matrix.indptr), matrix.shape)
+    columns, (n_rare, n_scattered) = rows.T.tocsr(), _plan(matrix, counts[ids])
+    width = int(np.clip(_CELLS_OF_A_PANEL // max(len(ids), 1), 16, _PANEL_WIDTH))
+    if n_scattered < len(ids):
+        multiplier = _DenseMultiplier(columns)
+        for panel in _slices(n_scattered, len(ids), width):
+            _visit_panel(ids, panel, multiplier.strips(panel), multiplier.multiply, visit)
+    for panel in reversed(_slices(n_rare, n_scattered, width)):
+        rows = rows[:, : panel.stop]
+        terms = np.diff(rows.indptr)[columns[panel].indices].sum()
+        step = 4 * _CELLS_AT_ONCE // max(terms // (panel.stop - panel.start), 4 * panel.stop)
+        multiply = functools.partial(_scattered_product, columns, rows)
+        _visit_panel(ids, panel, _slices(panel.start, panel.stop, step), multiply, visit)
+    if n_rare:
+        left, right = columns[:n_rare], rows[:, :n_rare]
+        right = sparse.csr_array((right.data, ids[right.indices], right.indptr), matrix.shape)
+        blocks = product_blocks(left, right, 8 * _CELLS_AT_ONCE)
+        in_threads(lambda block: visit(ids[block], *as_table(left[block] @ right)), blocks)
 
 
-def in_threads(work: Callable[[np.ndarray], None], blocks: list[np.ndarray]) -> None:
+def _plan(matrix: sparse.csr_array, counts: np.ndarray) -> tuple[int, int]:
+    """Where, among columns whose counts rise, the sparse and the scattered products should end."""
+    # For each column, its products' terms with the rarer ones, were rows filled at random.
+    rarer, lengths = counts.cumsum(), np.diff(matrix.indptr).astype(float)
+    terms = counts * (np.sum(lengths**2) / max(matrix.nnz, 1) ** 2 * rarer)
+    visits = _Costs.VISITED_CELL * np.arange(len(counts))
+    is_cached = 32 * len(lengths) <= _CELLS_IN_CACHE
+    dense = (rarer + len(lengths)) * (1 if is_cached else _Costs.UNCACHED_TERM) + visits
+    scattered = _Costs.SCATTERED_TERM * terms + visits
+
+    def switch(before: np.ndarray, after: np.ndarray) -> int:
+        return int(np.argmin(np.append(0, np.cumsum(before - after))))
+
+    n_rare = switch(2 * _Costs.SPARSE_TERM * terms, np.minimum(dense, scattered))
+    return n_rare, n_rare + switch(scattered[n_rare:], dense[n_rare:])
+
+
+def _visit_panel(
+    ids: np.ndarray,
+    panel: slice,
+    strips: list[slice],
+    multiply: Callable[[slice, int], np.ndarray],
+    visit: Visit,
+) -> None:
+    """Visits these rows up to the panel's last column, and then their mirror image."""
+    kept = np.empty((panel.stop - panel.start, panel.start), np.float32)
+
+    def visit_strip(strip: slice) -> None:
+        products = multiply(strip, panel.stop)
+        kept[strip.start - panel.start : strip.stop - panel.start] = products[:, : panel.start]
+        for rows in _slices(0, len(products), _CELLS_AT_ONCE // panel.stop):
+            visit(ids[strip][rows], ids[None, : panel.stop], products[rows])
+
+    in_threads(visit_strip, strips)
+    mirrored = _slices(0, panel.start, _CELLS_AT_ONCE // len(kept))
+    in_threads(lambda rows: visit(ids[rows], ids[None, panel], kept[:, rows].T), mirrored)
+
+
+def _scattered_product(
+    left: sparse.csr_array, right: sparse.csr_array, strip: slice, end: int
+) -> np.ndarray:
+    """`left[strip] @ right`, by listing its terms and adding them into dense rows."""
+    entries = slice(left.indptr[strip.start], left.indptr[strip.stop])
+    terms = right[left.indices[entries]]
+    terms.data *= left.data[entries].repeat(np.diff(terms.indptr))
+    starts = terms.indptr[left.indptr[strip.start : strip.stop + 1] - entries.start]
+    return sparse.csr_array((terms.data, terms.indices, starts), (len(starts) - 1, end)).toarray()
+
+
+class _DenseMultiplier:
+    """Multiplies a sparse matrix's rows with each other on the device, one factor made dense."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self._matrix, self._length = matrix, round_up(matrix.shape[1])
+        self._width = int(np.clip(_CELLS_IN_CACHE // self._length // 16 * 16, 16, _STRIP_WIDTH))
+        self._on_device = Rows.from_parts([matrix], round_up(matrix.shape[0]), Devices())
+        self.multiply(slice(0, 0), 0)  # Alone, so that it compiles once.
+
+    def strips(self, panel: slice) -> list[slice]:
+        return _slices(panel.start, panel.stop, self._width)
+
+    def multiply(self, strip: slice, end: int) -> np.ndarray:
+        """`matrix[strip] @ matrix[:end].T`."""
+        block = self._matrix[strip]
+        block.resize(self._width, self._length)
+        products = _first_rows_times(self._on_device, end, block.T.toarray(order="C"))
+        return np.asarray(products)[: strip.stop - strip.start, :end]
+
+
+@jax.jit
+def _first_rows_times(matrix: Rows, n_rows: int, dense: jax.Array) -> jax.Array:
+    """Transposed. The later rows count as empty, so that every call has one shape."""
+    return (matrix._replace(starts=jnp.minimum(matrix.starts, matrix.starts[n_rows])) @ dense).T
+
+
+def _slices(start: int, stop: int, step: int) -> list[slice]:
+    step = max(step, 1)
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def in_threads(work: Callable[[Any], None], blocks: Iterable[Any]) -> None:
     """Works on each block. NumPy, SciPy's sparse products and XLA all let other threads run."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
         list(pool.map(work, blocks))
@@ -48,8 +158,8 @@ def gram(matrix: sparse.csr_array) -> np.ndarray:
     result = np.zeros((size, size), np.float32)
 
     def fill(rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
-        if len(columns) < len(rows):  # Whole rows.
-            result[rows] = values
+        if columns.min() >= 0:
+            result.ravel()[size * rows[:, None].astype(np.int64) + columns] = values
         else:
             stored = columns >= 0
             result[rows.repeat(stored.sum(1)), columns[stored]] = values[stored]
@@ -59,39 +169,41 @@ def gram(matrix: sparse.csr_array) -> np.ndarray:
 
 
 def invert_in_place(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of a positive definite matrix, in its place and in a third of the usual work.
+    """The inverse of a positive definite matrix, in its place, by an accelerator if there is one.
 
     Raises:
         numpy.linalg.LinAlgError: if the matrix is not positive definite at its precision.
     """
+    inverse = _invert_on_host if jax.default_backend() == "cpu" else _invert_on_device
+    if not inverse(matrix):
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return matrix
+
+
+def _invert_on_host(matrix: np.ndarray) -> bool:
+    """LAPACK's `potri`, which JAX lacks, takes no more memory and less than half the work."""
     factorise, invert = linalg.get_lapack_funcs(("potrf", "potri"), (matrix,))
     factor, failed = factorise(matrix.T, overwrite_a=True, clean=False)
     if failed:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    inverse = invert(factor, overwrite_c=True)[0].T
-    # LAPACK fills the lower triangle only.
-    for start in range(0, len(inverse), _DENSE_WIDTH):
-        band, rest = slice(start, start + _DENSE_WIDTH), slice(start + _DENSE_WIDTH, None)
-        inverse[band, rest] = inverse[rest, band].T
-        inverse[band, band] = np.tril(inverse[band, band]) + np.tril(inverse[band, band], -1).T
-    return inverse
+        return False
+    lower = invert(factor, overwrite_c=True)[0].T
+    for band in _slices(0, len(matrix), _STRIP_WIDTH):
+        matrix[band, : band.start] = lower[band, : band.start]
+        matrix[band, band.stop :] = lower[band.stop :, band].T
+        matrix[band, band] = np.tril(lower[band, band]) + np.tril(lower[band, band], -1).T
+    return True
 
 
-def _visit_whole_rows(columns: sparse.csr_array, visit: Visit) -> None:
-    size, length = columns.shape
-    grown = sparse.csr_array(columns)
-    grown.resize(round_up(size), round_up(length))
-    on_device = padded_rows(grown)
+def _invert_on_device(matrix: np.ndarray) -> bool:
+    with jax.default_matmul_precision("highest"):
+        matrix[:] = _by_cholesky(matrix)
+    return bool(np.isfinite(matrix.diagonal()).all())
 
-    def multiply(rows: np.ndarray) -> None:
-        block = grown[rows[0] : rows[-1] + 1]
-        block.resize(_DENSE_WIDTH, grown.shape[1])
-        products = np.asarray(_times_dense(on_device, block.T.toarray(order="C")))
-        visit(rows, np.arange(size)[None], products[:size, : len(rows)].T.copy())
 
-    first, *rest = np.split(np.arange(size), range(_DENSE_WIDTH, size, _DENSE_WIDTH))
-    multiply(first)  # Alone, so that it compiles once.
-    in_threads(multiply, rest)
+@jax.jit
+def _by_cholesky(matrix: jax.Array) -> jax.Array:
+    identity = jnp.eye(len(matrix), dtype=matrix.dtype)
+    return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(matrix), identity)
 
 
 def product_blocks(
@@ -122,10 +234,33 @@ def from_table(columns: np.ndarray, values: np.ndarray, n_columns: int) -> spars
     return sparse.csr_array((values[stored], columns[stored], starts), (len(values), n_columns))
 
 
-def largest(columns: np.ndarray, values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The columns and values of each row's largest values, at most `k`, in no order."""
-    columns = np.broadcast_to(columns, values.shape)
-    if values.shape[1] <= k:
-        return columns, values
-    best = np.argpartition(values, -k, axis=1)[:, -k:]
-    return np.take_along_axis(columns, best, 1), np.take_along_axis(values, best, 1)
+class Largest:
+    """Each row's `k` largest values so far, none of them negative. Ties go to the later column.
+
+    A value's bits and its column make one integer, since NumPy selects among integers several
+    times faster than it finds their places.
+    """
+
+    def __init__(self, n_rows: int, k: int) -> None:
+        self._kept = np.zeros((n_rows, k), "<i8")
+
+    def offer(self, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
+        """A `Visit`."""
+        width = values.shape[1]
+        keys = np.empty((len(rows), width + self._kept.shape[1]), "<i8")
+        keys[:, width:] = self._kept[rows]
+        keys.view("<i4")[:, 0 : 2 * width : 2] = columns
+        keys.view("<f4")[:, 1 : 2 * width : 2] = values
+        keys.partition(width)
+        self._kept[rows] = keys[:, width:]
+
+    def matrix(self, n_columns: int) -> sparse.csr_array:
+        """Zeros are left out."""
+        return from_table(
+            self._kept.view("<i4")[:, ::2], self._kept.view("<f4")[:, 1::2], n_columns
+        )
+
+
+def largest(values: np.ndarray, k: int) -> np.ndarray:
+    """The places of each row's largest values, at most `k`, in no order."""
+    return np.argpartition(values, -min(k, values.shape[1]), axis=1)[:, -k:]

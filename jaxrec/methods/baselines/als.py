@@ -19,18 +19,23 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import ALS
-from jaxrec.methods.baselines.interest import noise_level, typical
+from jaxrec.methods.baselines.interest import typical
 from jaxrec.methods.protocol import Extras, register_configs
+from jaxrec.ops.budget import require_fit
 from jaxrec.ops.history import cut_rows
-from jaxrec.ops.padding import pad_to, round_up
+from jaxrec.ops.padding import pad_to, round_work
 from jaxrec.ops.scorers import EXACT, Factors
 from jaxrec.ops.sparse import Rows
+from jaxrec.ops.weighting import noise_edge
 
 register_configs(ALS)
 
 _TRAINING_STEPS = 2
 _FOLD_IN_STEPS = 30
-_RUNS_AT_ONCE = 2**10
+_RUNS_AT_ONCE = 2**15
+_LANES = 32
+# How many arrays of the factors' size an epoch holds at once.
+_COPIES = 8
 
 
 class Side(NamedTuple):
@@ -47,8 +52,8 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, interest: sparse.csr_array) -> "Side":
         owners, columns, values = cut_rows(interest)
-        starts = np.searchsorted(owners, np.arange(round_up(interest.shape[0]) + 1))
-        room = round_up(len(owners))
+        starts = np.searchsorted(owners, np.arange(round_work(interest.shape[0]) + 1))
+        room = round_work(len(owners))
         entries = (pad_to(table, room).ravel() for table in (values, columns))
         rows = Rows(*jax.device_put((*entries, np.int32(starts * values.shape[1]))))
         return cls(rows, jax.device_put(pad_to(owners, room)))
@@ -62,11 +67,12 @@ class Side(NamedTuple):
         return self.interest._replace(values=values.ravel()) @ dense
 
     def scores(self, factors: jax.Array, fixed: jax.Array) -> jax.Array:
-        """`factors @ fixed.T` at the entries, as `[runs, length]`, in batches that fit a cache."""
+        """`factors @ fixed.T` at the entries, as `[runs, length]`."""
 
         def score(batch: tuple[jax.Array, jax.Array]) -> jax.Array:
-            return jnp.einsum("rk,rek->re", factors[batch[0]], fixed[batch[1]], precision=EXACT)
+            return _fused_sum(factors[batch[0]][:, None] * fixed[batch[1]])
 
+        factors, fixed = _in_whole_lanes(factors), _in_whole_lanes(fixed)
         owners = self.owners.reshape(-1, math.gcd(len(self.owners), _RUNS_AT_ONCE))
         columns = self.interest.columns.reshape(*owners.shape, -1)
         return jax.lax.map(score, (owners, columns)).reshape(owners.size, -1)
@@ -82,7 +88,7 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, interest: sparse.csr_array) -> "Units":
         sparsity = interest.shape[0] * interest.shape[1] / max(interest.nnz, 1)
-        noise, size = noise_level(interest), typical(interest)
+        noise, size = noise_edge(interest.data, interest.shape), typical(interest)
         return cls(*np.array([sparsity**0.5 / size, noise / size, noise], np.float32))
 
     def weights(self, config: ALS) -> tuple[Any, Any]:
@@ -108,6 +114,13 @@ class State(NamedTuple):
 
 
 def prepare(config: ALS, feedback: Feedback) -> Data:
+    n_users, n_items = feedback.shape
+    require_fit(
+        f"als at rank {config.rank} on {n_users:,} users and {n_items:,} items",
+        4 * _COPIES * config.rank * (n_users + n_items),
+        config.max_bytes,
+        "Lower rank, use item_knn",
+    )
     interest = read_interest(feedback)
     sides = Side.of(interest), Side.of(interest.T.tocsr())
     return Data(*sides, Units.of(interest), np.array(interest.shape))
@@ -118,6 +131,15 @@ def init(config: ALS, data: Data, key: jax.Array, optimizer: Any = None) -> Stat
     noise = jax.random.uniform(key, (data.items.n_rows, config.rank), jnp.float32, -0.3, 0.3)
     real = jnp.arange(len(noise)) < data.shape[1]
     return State(jnp.zeros((data.users.n_rows, config.rank), jnp.float32), noise * real[:, None])
+
+
+def start_from(config: ALS, state: State, data: Data, scorer: Factors, extras: Extras) -> State:
+    """A model's factors for the users and items that it knows, which come first.
+
+    New items start from zero, as new users do, so that they do not disturb the first solve.
+    """
+    known = jax.device_get((scorer.user_factors, scorer.item_factors))
+    return State(*jax.device_put(list(map(pad_to, known, map(len, state)))))
 
 
 def step(
@@ -182,3 +204,21 @@ def _improve(
 def _ratio(above: jax.Array, below: jax.Array) -> jax.Array:
     """0 for a row that has nothing left to do."""
     return jnp.where(below > 1e-30, above / below, 0)
+
+
+def _in_whole_lanes(table: jax.Array) -> jax.Array:
+    return jnp.pad(table, [(0, 0), (0, -table.shape[1] % min(table.shape[1], _LANES))])
+
+
+def _fused_sum(terms: jax.Array) -> jax.Array:
+    """`terms.sum(-1)`, in a form that XLA runs in one loop with the gathers that make the terms.
+
+    It would store the terms of a longer sum, and of a plain one, which is ten times slower. So the
+    terms are first added in lanes, and the sum has a rounding to float32 that changes nothing.
+    """
+
+    def add(total: jax.Array, term: jax.Array) -> jax.Array:
+        return total + jax.lax.reduce_precision(term, exponent_bits=8, mantissa_bits=23)
+
+    lanes = sum(terms[..., n : n + _LANES] for n in range(0, terms.shape[-1], _LANES))
+    return jax.lax.reduce(lanes, np.float32(0), add, (terms.ndim - 1,))

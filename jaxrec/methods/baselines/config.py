@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, setting
+from jaxrec.methods.config import Config, default, setting
 from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
 
@@ -16,7 +16,14 @@ class Popularity(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ALS(Config):
+class BoundedConfig(Config):
+    """The settings of every method whose memory can far outgrow the feedback."""
+
+    max_bytes: float = setting(16e9, "Refuse work that needs more memory.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ALS(BoundedConfig):
     """Weighted least squares over all cells (Hu, Koren and Volinsky 2008)."""
 
     name: ClassVar[str] = "als"
@@ -33,10 +40,10 @@ class ALS(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DenseConfig(Config):
+class DenseConfig(BoundedConfig):
     """The settings of every method that holds a number for each pair of items."""
 
-    max_bytes: float = setting(float(DEFAULT_MAX_BYTES), "Refuse work that needs more memory.")
+    max_bytes: float = default(BoundedConfig, "max_bytes", float(DEFAULT_MAX_BYTES))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -52,7 +59,7 @@ class EASE(DenseConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ItemKNN(Config):
+class ItemKNN(BoundedConfig):
     """Item-based neighbours: an item scores by those most like it in the history."""
 
     name: ClassVar[str] = "item_knn"
@@ -75,7 +82,7 @@ class ItemKNN(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class NNGK(Config):
+class NNGK(BoundedConfig):
     """User-based neighbours by Goodman and Kruskal's gamma (Kalloori, Ricci and Tkalčič 2016)."""
 
     name: ClassVar[str] = "nn_gk"

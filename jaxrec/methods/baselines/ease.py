@@ -7,7 +7,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.config import EASE
-from jaxrec.methods.baselines.interest import noise_level, typical
+from jaxrec.methods.baselines.interest import typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,
@@ -20,6 +20,7 @@ from jaxrec.methods.baselines.item_item import (
 from jaxrec.methods.protocol import register_configs
 from jaxrec.ops.gram import gram, invert_in_place
 from jaxrec.ops.history import HistoryProduct
+from jaxrec.ops.weighting import noise_edge
 
 __all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "penalty", "prepare"]
 
@@ -45,4 +46,4 @@ def prepare(config: EASE, feedback: Feedback) -> HistoryProduct:
 
 def penalty(config: EASE, interest: sparse.csr_array) -> float:
     """The L2 penalty itself, which grows with the noise in X'X."""
-    return config.regularization * typical(interest) * noise_level(interest)
+    return config.regularization * typical(interest) * noise_edge(interest.data, interest.shape)

@@ -13,8 +13,3 @@ def discount_rows(matrix: sparse.csr_array, power: float) -> sparse.csr_array:
 def typical(matrix: sparse.csr_array) -> float:
     """The root mean square of the stored entries."""
     return float(np.sqrt(np.mean(matrix.data**2))) if matrix.nnz else 1.0
-
-
-def noise_level(matrix: sparse.csr_array) -> float:
-    """About the largest singular value that these entries would give if placed at random."""
-    return typical(matrix) * sum((max(matrix.nnz, 1) / size) ** 0.5 for size in matrix.shape)

@@ -12,9 +12,18 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import ItemKNN
 from jaxrec.methods.baselines.interest import discount_rows, typical
-from jaxrec.methods.baselines.item_item import SCORERS, explain, finish, fold_in, init, tie_breakers
+from jaxrec.methods.baselines.item_item import (
+    SCORERS,
+    count_neighbours,
+    explain,
+    finish,
+    fold_in,
+    in_pieces,
+    init,
+    tie_breakers,
+)
 from jaxrec.methods.protocol import register_configs
-from jaxrec.ops.gram import from_table, largest, visit_gram
+from jaxrec.ops.gram import Largest, visit_gram
 from jaxrec.ops.history import PieceProduct
 
 __all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "prepare"]
@@ -24,22 +33,21 @@ register_configs(ItemKNN)
 
 def prepare(config: ItemKNN, feedback: Feedback) -> PieceProduct:
     """Finds each item's neighbours."""
-    interest, n_items = read_interest(feedback), len(feedback.items)
+    n_items = len(feedback.items)
+    nearest = Largest(n_items, count_neighbours(config, n_items, "items"))
+    interest = read_interest(feedback)
     matrix = discount_rows(interest, config.activity_discount / 2)
     squares = np.maximum(np.bincount(matrix.indices, matrix.data**2, n_items), 1e-12)
     as_target = (squares**config.popularity_discount).astype(np.float32)
     as_source = (squares / as_target).astype(np.float32)
     shrinkage = config.shrinkage * typical(matrix) ** 2
-    shape = n_items, min(config.neighbours, n_items)
-    sources, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
 
     def keep_nearest(items: np.ndarray, others: np.ndarray, products: np.ndarray) -> None:
-        products /= as_target[items, None] * as_source[others] + shrinkage
-        products[others == items[:, None]] = 0
-        nearest, similarities = largest(others, products, shape[1])
-        filled = np.s_[items, : nearest.shape[1]]
-        sources[filled], weights[filled] = nearest, similarities
+        similarities = as_target[items, None] * as_source[others]
+        similarities += shrinkage
+        np.divide(products, similarities, out=similarities)
+        np.copyto(similarities, 0, where=others == items[:, None])
+        nearest.offer(items, others, similarities)
 
     visit_gram(matrix, keep_nearest)
-    votes = from_table(sources, weights, n_items).T.tocsr()
-    return PieceProduct.of(interest, tie_breakers(interest), votes)
+    return in_pieces(config, interest, tie_breakers(interest), nearest.matrix(n_items).T.tocsr())

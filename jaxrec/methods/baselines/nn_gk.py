@@ -9,7 +9,7 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.baselines.config import NNGK
 from jaxrec.methods.baselines.interest import discount_rows
-from jaxrec.methods.baselines.item_item import init, tie_breakers
+from jaxrec.methods.baselines.item_item import count_neighbours, in_pieces, init, tie_breakers
 from jaxrec.methods.baselines.preferences import Preferences, concordance
 from jaxrec.methods.protocol import Extras, register_configs
 from jaxrec.ops.gram import as_table, from_table, in_threads, largest, product_blocks
@@ -34,12 +34,13 @@ class Data(NamedTuple):
 
 def prepare(config: NNGK, feedback: Feedback) -> Data:
     """Finds each user's neighbours, and what they vote."""
+    count_neighbours(config, len(feedback.users), "users")
     known, n_items = Preferences.read(feedback), len(feedback.items)
     if known.n_levels == 1 and not known.given.size:
         _log.warning("There are no comparisons or unequal ratings, so gamma plays no part.")
     votes = known.matrix(known.margins() + config.unseen_weight, n_items)
     biases = tie_breakers(known.matrix(known.interest, n_items))
-    return Data(PieceProduct.of(_shares(config, known, known, n_items), biases, votes), known)
+    return Data(in_pieces(config, _shares(config, known, known, n_items), biases, votes), known)
 
 
 def finish(config: NNGK, state: None, data: Data) -> tuple[PieceProduct, Extras]:
@@ -94,9 +95,7 @@ def similarities(
         if asking is known:
             alike[others == users[:, None]] = 0
         # Plain gamma is often exactly 1; the larger overlap wins such ties.
-        best, _ = largest(
-            np.arange(others.shape[1]), alike + 1e-9 * overlaps.astype(float), shape[1]
-        )
+        best = largest(alike + 1e-9 * overlaps.astype(float), shape[1])
         nearest[users, : best.shape[1]] = np.take_along_axis(others, best, 1)
         weights[users, : best.shape[1]] = np.take_along_axis(alike, best, 1)
 

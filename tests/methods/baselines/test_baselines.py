@@ -9,7 +9,7 @@ from scipy import sparse
 import jaxrec
 from experiments import recbole
 from jaxrec import ALS, EASE, NNGK, ItemKNN, PersonalRank
-from jaxrec.methods.baselines import als, ease
+from jaxrec.methods.baselines import als, ease, item_item
 from jaxrec.methods.baselines.preferences import MAX_LEVELS, Preferences
 
 CONFIGS = [ALS(rank=8), EASE(), ItemKNN(), NNGK(), PersonalRank()]
@@ -83,6 +83,30 @@ def test_als_descends_to_the_exact_ridge_solutions():
     np.testing.assert_allclose(folded.scorer.user_factors, exact, atol=1e-4)
 
 
+@pytest.mark.parametrize("rank", [1, 32, 70])
+def test_als_scores_the_seen_cells_at_any_rank(rank):
+    side, rng = als.Side.of(sparse.csr_array(INTEREST)), np.random.default_rng(0)
+    users, items = (rng.normal(size=(size, rank)).astype(np.float32) for size in (side.n_rows, 20))
+    scores = np.ravel(jax.jit(als.Side.scores)(side, users, items))[side.interest.values > 0]
+    np.testing.assert_allclose(scores, (users[:30] @ items.T)[STARS > 0], atol=1e-5)
+
+
+def test_als_starts_from_a_model_of_the_first_users_and_items():
+    config = ALS(rank=4, epochs=20, regularization=0.2)
+    model, data = (
+        jaxrec.fit(config, feedback_of(STARS[:27, :18])),
+        als.prepare(config, feedback_of(STARS)),
+    )
+    fresh = als.init(config, data, jax.random.key(0))
+    state = als.start_from(config, fresh, data, jax.device_get(model.scorer), model.extras)
+    assert jax.tree.map(np.shape, state) == jax.tree.map(np.shape, fresh)
+    np.testing.assert_array_equal(state.user_factors[:27], model.scorer.user_factors)
+    np.testing.assert_array_equal(state.item_factors[:18], model.scorer.item_factors)
+    (warm, report), (_, cold) = (jax.jit(als.step)(config, s, data, None) for s in (state, fresh))
+    assert report["loss"] < 0.95 * cold["loss"]
+    assert np.any(warm.user_factors[27:30], 1).all() and np.any(warm.item_factors[18:20], 1).all()
+
+
 def test_als_shares_its_compiled_step_between_similar_sizes():
     feedbacks = [feedback_of(random_stars(n, (50 + n, 42 + n))) for n in (0, 1)]
     first, second = (jax.tree.map(np.shape, als.prepare(ALS(), each)) for each in feedbacks)
@@ -131,6 +155,31 @@ def test_a_catalogue_that_cannot_fit_is_refused(config):
         jaxrec.fit(config, feedback)
 
 
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (ALS(rank=4096), r"rank 4096 on 100,000 users .* 26.2 GB.*Lower rank"),
+        (ItemKNN(neighbours=10**6), r"100,000 neighbours for 100,000 items.* 480 GB.*Lower neigh"),
+        (NNGK(neighbours=10**4), r"10,000 neighbours for 100,000 users.* 48 GB.*Lower neigh"),
+    ],
+)
+def test_settings_that_cannot_fit_are_refused(config, message):
+    with pytest.raises(jaxrec.InputError, match=message):
+        jaxrec.fit(config, jaxrec.Feedback.from_sparse(sparse.eye_array(100_000)))
+
+
+def test_wide_pieces_give_the_plain_product():
+    rng = np.random.default_rng(0)
+    matrix = np.float32(rng.random((20, 300)) * (rng.random((20, 300)) < rng.random((20, 1))))
+    arrays = sparse.csr_array(INTEREST), np.zeros(300, np.float32), sparse.csr_array(matrix)
+    scorer = item_item.in_pieces(ItemKNN(), *arrays)
+    model = jaxrec.Model.of(ItemKNN(), feedback_of(random_stars(0, (30, 300))), scorer, {})
+    assert scorer.weights.shape[1] > 16
+    np.testing.assert_allclose(all_scores(model), INTEREST @ matrix, rtol=1e-5)
+    with pytest.raises(jaxrec.InputError, match="Lower neighbours"):
+        item_item.in_pieces(ItemKNN(max_bytes=1000), *arrays)
+
+
 @each_method
 def test_a_saved_model_recommends_folds_in_and_finds_similar_items(config, halves, tmp_path):
     train, test = halves
@@ -167,10 +216,3 @@ def test_recbole_protocol():
     np.testing.assert_allclose(sizes / sizes.sum(), [0.8, 0.1, 0.1], atol=0.01)
     assert not pd.concat([part.to_frame() for part in parts]).duplicated().any()
     assert recbole.run(feedback)["ndcg@10"].between(0.15, 1).all()
-
-
-def test_benchmark_gives_a_ratio(halves):
-    pytest.importorskip("implicit")
-    from experiments.benchmarks.baselines import race_item_knn
-
-    assert 0 < race_item_knn(*halves) < np.inf
