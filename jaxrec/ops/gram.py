@@ -25,7 +25,7 @@ _STRIP_WIDTH = 128
 class _Costs:
     """In terms of a sparse-dense product whose dense factor fits a cache."""
 
-    UNCACHED_TERM = 5
+    UNCACHED_TERM = 10
     SCATTERED_TERM = 40
     SPARSE_TERM = 120
     VISITED_CELL = 50
@@ -56,7 +56,7 @@ def visit_gram(matrix: sparse.csr_array, visit: Visit) -> None:
     for panel in reversed(_slices(n_rare, n_scattered, width)):
         rows = rows[:, : panel.stop]
         terms = np.diff(rows.indptr)[columns[panel].indices].sum()
-        step = 4 * _CELLS_AT_ONCE // max(terms // (panel.stop - panel.start), 4 * panel.stop)
+        step = 2 * _CELLS_AT_ONCE // max(terms // (panel.stop - panel.start), panel.stop)
         multiply = functools.partial(_scattered_product, columns, rows)
         _visit_panel(ids, panel, _slices(panel.start, panel.stop, step), multiply, visit)
     if n_rare:
@@ -254,11 +254,10 @@ class Largest:
         keys.partition(width)
         self._kept[rows] = keys[:, width:]
 
-    def matrix(self, n_columns: int) -> sparse.csr_array:
-        """Zeros are left out."""
-        return from_table(
-            self._kept.view("<i4")[:, ::2], self._kept.view("<f4")[:, 1::2], n_columns
-        )
+    def table(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns and the values. Short rows are filled up with zeros in column 0."""
+        values = self._kept.view("<f4")[:, 1::2].copy()
+        return np.where(values > 0, self._kept.view("<i4")[:, ::2], 0), values
 
 
 def largest(values: np.ndarray, k: int) -> np.ndarray:

@@ -12,29 +12,23 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.config import ItemKNN
 from jaxrec.methods.baselines.interest import discount_rows, typical
-from jaxrec.methods.baselines.item_item import (
-    SCORERS,
-    count_neighbours,
-    explain,
-    finish,
-    fold_in,
-    in_pieces,
-    init,
-    tie_breakers,
-)
+from jaxrec.methods.baselines.item_item import SCORERS, explain, finish, fold_in, init, tie_breakers
+from jaxrec.methods.baselines.neighbours import NeighbourProduct, count_neighbours
 from jaxrec.methods.protocol import register_configs
 from jaxrec.ops.gram import Largest, visit_gram
-from jaxrec.ops.history import PieceProduct
+from jaxrec.ops.sparse import Rows
 
 __all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "prepare"]
 
 register_configs(ItemKNN)
 
+_BYTES_OF_A_NEIGHBOUR = 24
 
-def prepare(config: ItemKNN, feedback: Feedback) -> PieceProduct:
+
+def prepare(config: ItemKNN, feedback: Feedback) -> NeighbourProduct:
     """Finds each item's neighbours."""
     n_items = len(feedback.items)
-    nearest = Largest(n_items, count_neighbours(config, n_items, "items"))
+    nearest = Largest(n_items, count_neighbours(config, n_items, "items", _BYTES_OF_A_NEIGHBOUR))
     interest = read_interest(feedback)
     matrix = discount_rows(interest, config.activity_discount / 2)
     squares = np.maximum(np.bincount(matrix.indices, matrix.data**2, n_items), 1e-12)
@@ -50,4 +44,5 @@ def prepare(config: ItemKNN, feedback: Feedback) -> PieceProduct:
         nearest.offer(items, others, similarities)
 
     visit_gram(matrix, keep_nearest)
-    return in_pieces(config, interest, tie_breakers(interest), nearest.matrix(n_items).T.tocsr())
+    sources, weights = nearest.table()
+    return NeighbourProduct(*Rows.from_scipy(interest), tie_breakers(interest), weights, sources)

@@ -9,7 +9,8 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 from jaxrec.methods.baselines.config import NNGK
 from jaxrec.methods.baselines.interest import discount_rows
-from jaxrec.methods.baselines.item_item import count_neighbours, in_pieces, init, tie_breakers
+from jaxrec.methods.baselines.item_item import init, tie_breakers
+from jaxrec.methods.baselines.neighbours import count_neighbours
 from jaxrec.methods.baselines.preferences import Preferences, concordance
 from jaxrec.methods.protocol import Extras, register_configs
 from jaxrec.ops.gram import as_table, from_table, in_threads, largest, product_blocks
@@ -23,6 +24,7 @@ register_configs(NNGK)
 
 SCORERS = (PieceProduct,)
 _USER_PAIRS_AT_ONCE = 2**16
+_MANY_MEETINGS = 10**9
 
 
 class Data(NamedTuple):
@@ -34,13 +36,13 @@ class Data(NamedTuple):
 
 def prepare(config: NNGK, feedback: Feedback) -> Data:
     """Finds each user's neighbours, and what they vote."""
-    count_neighbours(config, len(feedback.users), "users")
+    _check_size(config, feedback.seen)
     known, n_items = Preferences.read(feedback), len(feedback.items)
     if known.n_levels == 1 and not known.given.size:
         _log.warning("There are no comparisons or unequal ratings, so gamma plays no part.")
     votes = known.matrix(known.margins() + config.unseen_weight, n_items)
     biases = tie_breakers(known.matrix(known.interest, n_items))
-    return Data(in_pieces(config, _shares(config, known, known, n_items), biases, votes), known)
+    return Data(PieceProduct.of(_shares(config, known, known, n_items), biases, votes), known)
 
 
 def finish(config: NNGK, state: None, data: Data) -> tuple[PieceProduct, Extras]:
@@ -101,6 +103,18 @@ def similarities(
 
     in_threads(keep_nearest, product_blocks(mine, theirs, _USER_PAIRS_AT_ONCE, most_rows=256))
     return from_table(nearest, weights, theirs.shape[1])
+
+
+def _check_size(config: NNGK, seen: sparse.csr_array) -> None:
+    # The scorer lists each piece of each neighbour's history.
+    pieces = 1 + seen.nnz / seen.shape[0] / 8
+    count_neighbours(config, seen.shape[0], "users", 16 + 16 * pieces)
+    if (meetings := np.sum(np.bincount(seen.indices) ** 2.0)) > _MANY_MEETINGS:
+        _log.warning(
+            "nn_gk compares users on %.0f billion shared items, which takes minutes for each "
+            "billion. item_knn and als are far quicker.",
+            meetings / 1e9,
+        )
 
 
 def _shares(

@@ -9,8 +9,9 @@ from scipy import sparse
 import jaxrec
 from experiments import recbole
 from jaxrec import ALS, EASE, NNGK, ItemKNN, PersonalRank
-from jaxrec.methods.baselines import als, ease, item_item
+from jaxrec.methods.baselines import als, ease
 from jaxrec.methods.baselines.preferences import MAX_LEVELS, Preferences
+from jaxrec.ops.gram import from_table
 
 CONFIGS = [ALS(rank=8), EASE(), ItemKNN(), NNGK(), PersonalRank()]
 each_method = pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.name)
@@ -159,8 +160,8 @@ def test_a_catalogue_that_cannot_fit_is_refused(config):
     ("config", "message"),
     [
         (ALS(rank=4096), r"rank 4096 on 100,000 users .* 26.2 GB.*Lower rank"),
-        (ItemKNN(neighbours=10**6), r"100,000 neighbours for 100,000 items.* 480 GB.*Lower neigh"),
-        (NNGK(neighbours=10**4), r"10,000 neighbours for 100,000 users.* 48 GB.*Lower neigh"),
+        (ItemKNN(neighbours=10**6), r"100,000 neighbours .* 100,000 items.* 240 GB.*Lower neigh"),
+        (NNGK(neighbours=10**4), r"10,000 neighbours .* 100,000 users.* 34 GB.*Lower neigh"),
     ],
 )
 def test_settings_that_cannot_fit_are_refused(config, message):
@@ -168,16 +169,16 @@ def test_settings_that_cannot_fit_are_refused(config, message):
         jaxrec.fit(config, jaxrec.Feedback.from_sparse(sparse.eye_array(100_000)))
 
 
-def test_wide_pieces_give_the_plain_product():
-    rng = np.random.default_rng(0)
-    matrix = np.float32(rng.random((20, 300)) * (rng.random((20, 300)) < rng.random((20, 1))))
-    arrays = sparse.csr_array(INTEREST), np.zeros(300, np.float32), sparse.csr_array(matrix)
-    scorer = item_item.in_pieces(ItemKNN(), *arrays)
-    model = jaxrec.Model.of(ItemKNN(), feedback_of(random_stars(0, (30, 300))), scorer, {})
-    assert scorer.weights.shape[1] > 16
-    np.testing.assert_allclose(all_scores(model), INTEREST @ matrix, rtol=1e-5)
-    with pytest.raises(jaxrec.InputError, match="Lower neighbours"):
-        item_item.in_pieces(ItemKNN(max_bytes=1000), *arrays)
+def test_item_knn_ranks_any_candidates_and_likens_items_by_their_neighbours():
+    model = jaxrec.fit(ItemKNN(neighbours=5), feedback_of(STARS))
+    weights = from_table(model.scorer.sources, model.scorer.weights, 20).toarray()
+    lists = model.recommend(candidates=["17", "2", "9"], include_seen=True)
+    cells = lists.user.astype(int), lists.item.astype(int)
+    np.testing.assert_allclose(lists.score, (INTEREST @ weights.T)[cells], atol=1e-6)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    similar = model.similar_items("3", k=19)
+    cosines = weights[similar.similar.astype(int)] @ weights[3]
+    np.testing.assert_allclose(similar.score, cosines, atol=1e-6)
 
 
 @each_method

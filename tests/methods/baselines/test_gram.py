@@ -22,7 +22,7 @@ def test_every_mix_of_products_visits_each_cell_once(plan, monkeypatch):
     gram.visit_gram(sparse.csr_array(dense), visit)
     np.testing.assert_allclose(total, np.float64(dense).T @ dense, rtol=1e-5)
     best = np.where(total >= np.sort(total)[:, -5:-4], total, 0)
-    np.testing.assert_array_equal(nearest.matrix(90).toarray(), best)
+    np.testing.assert_array_equal(gram.from_table(*nearest.table(), 90).toarray(), best)
 
 
 @pytest.mark.parametrize("backend", ["cpu", "gpu"])
