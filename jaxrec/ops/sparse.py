@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental.sparse import BCOO, BCSR
 
+from jaxrec.errors import InputError
 from jaxrec.ops.devices import Devices
 from jaxrec.ops.layout import Layout
 from jaxrec.ops.padding import pad_to, round_up, side_by_side
@@ -30,6 +31,8 @@ class Rows(NamedTuple):
         """A SciPy matrix for each device, filled up to `n_rows`. See `Layout.over_cells`."""
         parts = [part.tocsr() for part in parts]
         room = round_up(max(part.nnz for part in parts))
+        if room >= 2**31:
+            raise InputError(f"{room:,} cells are too many for one device. Use more devices.")
         values = [part.data.astype(np.float32, copy=False) for part in parts]
         columns = [part.indices.astype(np.int32, copy=False) for part in parts]
         starts = [pad_to(part.indptr.astype(np.int32), n_rows + 1, part.nnz) for part in parts]

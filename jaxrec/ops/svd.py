@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 from scipy import linalg, sparse
 
 from jaxrec.ops.budget import require_fit
+from jaxrec.ops.devices import Devices
 from jaxrec.ops.eigen import TOLERANCE, Matmul, block_width, estimate_spectrum, top_eigenpairs
 from jaxrec.ops.eigh import LeadingVectors, lazy_eigh
 from jaxrec.ops.layout import Layout
@@ -52,7 +53,15 @@ def leading_singular_vectors(
     rank = min(rank or wide.shape[0], wide.shape[0])
     on_devices = functools.cache(lambda: _gram_matmul(wide, mesh))
     estimate = functools.partial(_estimate_target_and_rank, on_devices, wide.shape[0], key)
-    iterate = functools.partial(_solve_iteratively, on_devices, wide, max_bytes, key, tolerance)
+    iterate = functools.partial(
+        _solve_iteratively,
+        on_devices,
+        wide.shape,
+        Devices.of(mesh).count,
+        max_bytes,
+        key,
+        tolerance,
+    )
     if threshold < 1:
         values, leading = _solve_for_threshold(wide, threshold, rank, estimate, iterate, max_bytes)
     elif _is_direct(wide, rank, MAX_DIRECT_SIZE_FOR_RANK, max_bytes):
@@ -118,17 +127,18 @@ def _solve_directly(wide: sparse.csr_array) -> _Solution:
 
 def _solve_iteratively(
     on_devices: Callable[[], Matmul],
-    wide: sparse.csr_array,
+    shape: tuple[int, int],
+    n_devices: int,
     max_bytes: float,
     key: jax.Array | None,
     tolerance: float,
     rank: int,
 ) -> _Solution:
-    size, length = wide.shape
+    size, length = shape
 
     def n_bytes(rank: int) -> int:
-        cells = 7 * size * block_width(size, rank) + length * min(rank, _STRIP_WIDTH)
-        return cells * wide.dtype.itemsize
+        cells = 7 * size * block_width(size, rank) + length // n_devices * min(rank, _STRIP_WIDTH)
+        return cells * jnp.result_type(float).itemsize
 
     largest = bisect.bisect_right(range(1, size + 1), max_bytes, key=n_bytes)
     require_fit(
