@@ -137,15 +137,25 @@ def _whole_catalogue(
 
 
 def _rated_items(shelf: Shelf, test: Signals, n_relevant: np.ndarray, k: int) -> Evaluation:
-    scores = shelf.score_pairs(test.users, test.items)
-    order = np.lexsort((test.signs, -scores, test.users))
-    users, rows = np.unique(test.users, return_inverse=True)
-    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    hits = np.zeros((len(users), min(k, len(shelf.listed))), bool)
-    hits[rows[ranks < k], ranks[ranks < k]] = test.signs[order][ranks < k] > 0
+    relevant = _in_ranked_order(test, shelf.score_pairs(test.users, test.items))
+    users, starts, sizes = np.unique(test.users, return_index=True, return_counts=True)
+    ranks = np.arange(min(k, sizes.max()))
+    hits = relevant.take(starts[:, None] + ranks, mode="clip") & (ranks < sizes[:, None])
+    hits = np.pad(hits, [(0, 0), (0, min(k, len(shelf.listed)) - len(ranks))])
     return _ranked(
         users, hits, n_relevant, k, {name: f"rated_{name}@{k}" for name in _RATED_METRICS}
     )
+
+
+def _in_ranked_order(test: Signals, scores: np.ndarray) -> np.ndarray:
+    """Whether each pair is relevant, by user and falling score. Relevant items lose ties.
+
+    One integer for each pair sorts ten times as fast as three keys do.
+    """
+    bits = (scores.astype(np.float32) + 0).view(np.uint32)  # Adding 0 turns -0 into 0.
+    falling = np.where(scores < 0, bits, 2**31 - 1 - bits).astype(np.uint64)
+    keys = test.users.astype(np.uint64) << 33 | falling << 1 | (test.signs > 0)
+    return np.sort(keys) & 1 == 1
 
 
 def _comparisons(shelf: Shelf, pairs: pd.DataFrame) -> Evaluation:

@@ -70,6 +70,10 @@ class Devices:
         spec = PartitionSpec(*[None] * axis, _AXIS)
         return jax.tree.map(functools.partial(self._place, spec), arrays)
 
+    def split_arguments(self, arrays: Any) -> Any:
+        """`split`, for a compiled call. On one device, the call itself is quicker at it."""
+        return arrays if self.mesh is None else self.split(arrays)
+
     def fetch(self, array: Any) -> np.ndarray:
         """The whole of a copied or split array, on every host. No device ever holds all of it."""
         if not self.span_processes or getattr(array, "is_fully_replicated", True):

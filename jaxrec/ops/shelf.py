@@ -33,7 +33,7 @@ class Shelf(NamedTuple):
         scores = []
         for start in range(0, len(pairs) or 1, size):
             users, places = pad_to(pairs[start : start + size], size).T
-            block = self.devices.split((self.scorer.queries(users), places))
+            block = self.devices.split_arguments((self.scorer.queries(users), places))
             scores.append(_score_block(self.devices, self.ranker, *block))
         return np.concatenate(scores)[: len(pairs)]
 

@@ -48,8 +48,8 @@ def top_k(
 
     def search(start: int) -> tuple[np.ndarray, np.ndarray]:
         queries = shelf.scorer.queries(pad_to(users[start : start + step].astype(np.int32), step))
-        arrays = queries, *(marks and marks.from_row(start) for marks in marked)
-        arrays = arrays if devices.mesh is None else devices.split(arrays)
+        cells = (marks and marks.from_row(start) for marks in marked)
+        arrays = devices.split_arguments((queries, *cells))
         return jax.device_get(_search(devices, shelf.items, shelf.ranker, *arrays, k=k))
 
     starts = range(0, len(users), step)
