@@ -94,7 +94,8 @@ def _headless(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> Head
     # A table with columns of any name cannot be known by their order alone.
     needs_header = layout.header or any(layout.columns.values()) or schemas[-1].keeps_rest
     if layout.header is not False and (needs_header or not _is_data(first, [r for _, r in rest])):
-        raise _no_columns(first, schemas, layout, " If that line is data, pass --header=false.")
+        hint = "" if layout.header else " If that line is data, pass --header=false."
+        raise _no_columns(first, schemas, layout, hint)
     width = max(n for n, cell in enumerate(first, 1) if cell.strip())
     fitting = [schema for schema in schemas if len(schema.required) <= width]
     if not fitting:

@@ -93,14 +93,14 @@ def read_feedback(
     def layout(name: str) -> Layout:
         return _layout(name, columns, header=header, encoding=encoding, quotes=quotes)
 
+    if lexicon is not None:
+        lexicon = read_lexicon(lexicon, min_alpha, Layout(header=True, encoding=encoding))
     rubric = Rubric(
         scale=scale,
         relevant_from=relevant_from,
         positive=None if positive is None else tuple(cells.as_ids(positive)),
         negative=None if negative is None else tuple(cells.as_ids(negative)),
-        lexicon=None
-        if lexicon is None
-        else read_lexicon(lexicon, min_alpha, Layout(encoding=encoding)),
+        lexicon=lexicon,
     )
     tables = _read_tables(sources, layout)
     if "ratings" in tables:
@@ -108,6 +108,8 @@ def read_feedback(
     frames, undated = {}, {}
     for kind in list(tables):
         frames[kind] = _parse(tables[kind], rubric)
+        if kind == "aspects":
+            continue  # They have no times.
         try:
             frames[kind] = _with_times(frames[kind], tables.pop(kind), layout(kind), day_first)
         except InputError as error:
@@ -135,7 +137,8 @@ def _read_tables(sources: dict[str, Source], layout: Callable[[str], Layout]) ->
             rated = table.cells.drop(columns="text").dropna(subset="rating")
             if len(rated) < len(table.cells):
                 _log.info("%d reviews have no rating.", len(table.cells) - len(rated))
-            found["ratings"] = table._replace(cells=rated)
+            if len(rated):
+                found["ratings"] = table._replace(cells=rated)
             found[kind] = table._replace(cells=table.cells.drop(columns="rating"))
         if "ratings" in found and "ratings" in tables:
             _log.info("Ratings were given, so those that come with the %s are not used.", kind)

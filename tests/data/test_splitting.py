@@ -59,6 +59,11 @@ def test_users_with_no_pair_or_one_hold_none_out(by):
     assert (train.to_frame().user.tolist(), test.to_frame().user.tolist()) == (["1", "2"], ["2"])
 
 
+def test_the_dates_of_aspects_are_not_read(tables):
+    aspects = tables["ratings"][["user", "item"]].assign(aspect="a", polarity=1, date="?", time="?")
+    assert len(split(read_feedback(tables["ratings"], aspects=aspects), by="last")[1]) == 2 * 160
+
+
 def test_folds_test_each_pair_once(ratings):
     tested = [pair for _, test in k_fold(ratings, 3) for pair in pairs(test)]
     assert sorted(tested) == sorted(pairs(ratings))
