@@ -1,12 +1,10 @@
-"""Scores the built-in aspect extractor on labelled sentences, and times it.
+"""Scores the built-in aspect extractor on labelled sentences.
 
     python experiments/benchmarks/extraction.py --labelled=laptops.csv.gz
 
 The CSV file has a row for each mention, with the columns sentence (a number), text, aspect and
 polarity. Rows with polarity 0 are neutral, and count as no mention.
 """
-
-import time
 
 import pandas as pd
 from absl import app, flags
@@ -28,18 +26,15 @@ def f1(labelled: pd.DataFrame, found: pd.DataFrame) -> float:
 
 
 def measure(labelled: pd.DataFrame) -> dict[str, float]:
-    """F1 on each half of the sentences and on all, and the speed of a first pass over them."""
+    """F1 on each half of the sentences and on all."""
     sentences = labelled[["sentence", "text"]].drop_duplicates()
     reviews = sentences.rename(columns={"sentence": "item"}).assign(user="anyone")
-    mine_aspects(reviews.head(1).assign(text="A good start."))  # loads the lexicons
-    start = time.perf_counter()
     found = mine_aspects(reviews).rename(columns={"item": "sentence"})
-    seconds = time.perf_counter() - start
     halves = {
         f"F1, {name} sentences": f1(*(t[t["sentence"] % 2 == parity] for t in (labelled, found)))
         for parity, name in enumerate(["even", "odd"])
     }
-    return halves | {"F1": f1(labelled, found), "sentences a second": len(reviews) / seconds}
+    return halves | {"F1": f1(labelled, found)}
 
 
 def main(_: list[str]) -> None:

@@ -30,7 +30,7 @@ class ALS(BoundedConfig):
     implementation: ClassVar[str] = "jaxrec.methods.baselines.als"
 
     rank: int = setting(64, "Length of the user and item vectors.", at_least=1, at_most=4096)
-    epochs: int = setting(6, "Passes over the feedback.", at_least=1)
+    epochs: int = setting(4, "Passes over the feedback.", at_least=1)
     confidence: float = setting(
         1.0, "Extra weight of a seen pair, in units that grow with sparsity.", at_most=1e4
     )
