@@ -16,7 +16,7 @@ def cache(tmp_path_factory):
 
 
 def test_the_command_races_peers_and_whole_processes(cache):
-    flags = "--sizes=tiny --tasks=item_knn,cli_help --repeats=1 --nobest_blas".split()
+    flags = ["--sizes=tiny", "--tasks=item_knn,cli_help", "--repeats=1", "--nobest_blas"]
     command = [sys.executable, "-m", "experiments.benchmarks", *flags]
     command += [f"--cache={cache}", f"--out={cache / 'figures.csv'}"]
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True)

@@ -1,6 +1,10 @@
 """What every method owes its users, whatever its mathematics."""
 
 import dataclasses
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -32,8 +36,12 @@ def config(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def train(config):
+def bits(model):
+    arrays = map(np.asarray, jax.tree.leaves(model.scorer))
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
+
+def triangle(config):
     """User n has rated the first n + 1 items. The last likes them all, and the first none."""
     rng = np.random.default_rng(0)
     rows = [(user, item, rng.integers(1, 6)) for n, user in enumerate(IDS) for item in IDS[: n + 1]]
@@ -41,8 +49,14 @@ def train(config):
     ratings["rating"] = ratings.rating.mask(ratings.user == IDS[0], 1).mask(
         ratings.user == IDS[-1], 5
     )
-    compared = pd.DataFrame([(IDS[1], IDS[0], IDS[2])], columns=["user", "winner", "loser"])
+    contradiction = [(IDS[1], IDS[0], IDS[2]), (IDS[1], IDS[2], IDS[0])]
+    compared = pd.DataFrame(contradiction, columns=["user", "winner", "loser"])
     return described(config, jaxrec.read_feedback(ratings, comparisons=compared))
+
+
+@pytest.fixture(scope="module")
+def train(config):
+    return triangle(config)
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +104,18 @@ def test_explanations_add_up(config, fitted):
     assert fitted.explain("7", "a,b").contribution.sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
 
 
-def test_one_seed_gives_the_same_bits(config, train, fitted):
-    np.testing.assert_equal(
-        *jax.device_get([tuple(jaxrec.fit(config, train).scorer), tuple(fitted.scorer)])
-    )
+@pytest.fixture(scope="module")
+def bits_elsewhere():
+    script = """from tests.methods.test_every_method import CONFIGS, bits, jaxrec, triangle
+for config in CONFIGS.values():
+    print(bits(jaxrec.fit(config, triangle(config))))"""
+    root = Path(__file__).parents[2]
+    lines = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
+    return dict(zip(CONFIGS.values(), lines, strict=True))
+
+
+def test_one_seed_gives_the_same_bits_in_another_process(config, fitted, bits_elsewhere):
+    assert bits(fitted) == bits_elsewhere[config]
 
 
 def test_a_wild_rate_gives_an_error_or_a_finite_model(config, train):
@@ -117,17 +139,50 @@ def test_degenerate_data_gives_finite_scores(config, matrix):
     assert len(lists) == np.size(matrix) and np.isfinite(lists.score).all()
 
 
-def test_a_run_taken_up_again_gives_the_same_bits(config, train):
+def test_two_and_two_epochs_give_the_bits_of_four(config, train, tmp_path):
     if not hasattr(config, "epochs"):
         pytest.skip("it has no epochs")
-    method, keys = method_of(config), jax.random.split(jax.random.key(0), 5)
-    data, step = method.prepare(config, train.settled()), jax.jit(method.step)
+    two, four = (dataclasses.replace(config, epochs=n) for n in (2, 4))
+    jaxrec.fit(two, train, checkpoint=tmp_path / "run")
+    resumed = jaxrec.fit(four, train, checkpoint=tmp_path / "run", resume=True)
+    unbroken = jaxrec.fit(four, train)
+    assert bits(resumed) == bits(unbroken) and resumed.loss_history.equals(unbroken.loss_history)
 
-    def run(state, keys):
-        for key in keys:
-            state, _ = step(config, state, data, key)
-        return jax.device_get(state)
 
-    start = jax.jit(method.init)(config, data, keys[0])
-    resumed, unbroken = run(run(start, keys[1:3]), keys[3:]), run(start, keys[1:])
-    np.testing.assert_equal(jax.tree.leaves(resumed), jax.tree.leaves(unbroken))
+def test_unknown_ids_are_named_or_counted(fitted):
+    with pytest.raises(jaxrec.InputError, match=r"'nobody'.*history"):
+        fitted.recommend("nobody")
+    test = pd.DataFrame({"user": ["7", "7", "?"], "item": ["a,b", "?", "7"], "rating": 5})
+    assert jaxrec.evaluate(fitted, jaxrec.read_feedback(test))["unknown_rows"] == 2
+
+
+def test_the_later_of_two_ratings_stands(config, train, fitted):
+    ratings = train.to_frame()
+    earlier = ratings.assign(rating=6 - ratings.rating)
+    both = jaxrec.read_feedback(
+        pd.concat([earlier, ratings]), comparisons=train.to_frame("comparisons")
+    )
+    assert both.repeats == len(ratings)
+    assert bits(jaxrec.fit(config, described(config, both))) == bits(fitted)
+
+
+SCALES = {
+    "-10 to 10": lambda stars: 5 * (stars - 3),
+    "plays": lambda stars: np.round(350_000 ** (stars / 5) ** 3),
+}
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_other_scales_rank_sensibly(config, scale, tables):
+    ratings = tables["ratings"].assign(rating=lambda table: SCALES[scale](table.rating))
+    train, test = jaxrec.split(jaxrec.read_feedback(ratings))
+    genres = pd.DataFrame({"item": train.items, "attribute": train.items.str.split().str[-1]})
+    if config.name in ("pe_nmtf", "fe_nmtf"):
+        train = jaxrec.read_feedback(train.to_frame(), item_attributes=genres)
+    figures = jaxrec.evaluate(jaxrec.fit(config, train), test)
+    shuffled = np.random.default_rng(0).random((len(train.items), 1))
+    chance = jaxrec.evaluate(
+        jaxrec.Model.from_factors(train, np.ones((len(train.users), 1)), shuffled), test
+    )
+    assert (train.settled().rubric.counts) == (scale == "plays")
+    assert figures["ndcg@10"] > 1.5 * chance["ndcg@10"]

@@ -8,8 +8,6 @@ import jaxrec
 from jaxrec import JPR, InputError, fit
 from jaxrec.training import checkpoints
 
-CONFIGS = [JPR(rank=16), jaxrec.BPR(rank=4), jaxrec.NMTF(rank=4), jaxrec.ALS(rank=4)]
-
 
 def assert_same(first, second):
     np.testing.assert_equal(*(tuple(map(np.asarray, m.scorer)) for m in (first, second)))
@@ -25,15 +23,6 @@ def interrupt_at(monkeypatch, count):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", look)
-
-
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.name)
-def test_two_and_two_epochs_are_four(config, halves, tmp_path):
-    two, four = (dataclasses.replace(config, epochs=n) for n in (2, 4))
-    fit(two, halves[0], checkpoint=tmp_path / "run")
-    assert_same(
-        fit(four, halves[0], checkpoint=tmp_path / "run", resume=True), fit(four, halves[0])
-    )
 
 
 @pytest.mark.parametrize("validation", ["none", "feedback", "share"])

@@ -1,7 +1,7 @@
-import subprocess
-import sys
+import dataclasses
 
 import chex
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,15 +47,18 @@ def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
         fit(JPR(rank=6), halves[0])
 
 
-def test_one_seed_gives_the_same_bits_in_another_process(model, tmp_path):
-    script = f"""import jaxrec
-tables = jaxrec.synthetic_tables(160, 120, items_per_user=25)
-train, _ = jaxrec.split(jaxrec.read_feedback(**tables))
-jaxrec.fit(jaxrec.JPR(rank=16), train).save({str(tmp_path / "m.npz")!r})"""
-    subprocess.run([sys.executable, "-c", script], check=True)
-    np.testing.assert_equal(
-        *(tuple(map(np.asarray, m.scorer)) for m in (model, jaxrec.load(tmp_path / "m.npz")))
-    )
+@pytest.mark.parametrize("config", [JPR(rank=7), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)])
+def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
+    def use(n_users, n_items):
+        tables = jaxrec.synthetic_tables(n_users, n_items, kinds=["ratings"])
+        train, test = jaxrec.split(jaxrec.read_feedback(**tables))
+        model = fit(dataclasses.replace(config, epochs=1), train)
+        return model.recommend(), jaxrec.evaluate(model, test)
+
+    use(300, 210)
+    with jax.log_compiles():
+        use(302, 214)
+    assert "Compiling" not in caplog.text
 
 
 def test_the_bar_goes_to_standard_error(halves, capsys):

@@ -27,6 +27,9 @@ _log = logging.getLogger(__name__)
 
 register_configs(JPR, CPR, PUSH, BPR)
 
+# Up to so many, padding a batch generously costs less than compiling for another width.
+_FEW_EXAMPLES = 2**14
+
 
 class Data(NamedTuple):
     """Training arrays on the devices, which each have the examples of their own users.
@@ -141,7 +144,7 @@ def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax
     order = np.random.default_rng(0).permutation(len(term.users))
     own_numbers, owners = np.divmod(term.users, devices.count)
     hands = [order[owners[order] == n] for n in range(devices.count)]
-    width = round_up(math.ceil(max(map(len, hands)) / n_batches), coarse_until=0)
+    width = round_up(math.ceil(max(map(len, hands)) / n_batches), _FEW_EXAMPLES // n_batches)
     order = np.hstack([pad_to(hand, width * n_batches).reshape(width, -1).T for hand in hands])
     order = pad_to(order, round_up(n_batches))
     batches = jax.tree.map(lambda column: column[order], term._replace(users=own_numbers))

@@ -25,17 +25,13 @@ def test_paper_orders_rated_items(method, halves, popular):
     assert figures["pair_accuracy"] > popular["pair_accuracy"]
 
 
-@pytest.mark.parametrize("kind", ["comparisons", "events", "counts", "signed"])
+@pytest.mark.parametrize("kind", ["comparisons", "events"])
 def test_each_kind_of_feedback_teaches_alone(kind, halves, popular):
     ratings = halves[0].to_frame()
     actions = ratings.rating.map({1: "hide", 2: "hide", 3: "view", 4: "buy", 5: "buy"})
     sources = {
         "comparisons": {"comparisons": halves[0].to_frame("comparisons")},
         "events": {"events": ratings.assign(action=actions), "positive": "buy", "negative": "hide"},
-        "counts": {
-            "ratings": ratings.assign(rating=np.round(350_000 ** (ratings.rating / 5) ** 3))
-        },
-        "signed": {"ratings": ratings.assign(rating=5 * ratings.rating - 15)},
     }
     test = read_feedback(halves[1].to_frame(), scale=(1, 5))
     model = fit(JPR(rank=16), read_feedback(**sources[kind]))
