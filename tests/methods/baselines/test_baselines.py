@@ -9,7 +9,7 @@ from scipy import sparse
 import jaxrec
 from experiments import recbole
 from jaxrec import ALS, EASE, NNGK, ItemKNN, PersonalRank
-from jaxrec.methods.baselines import als, ease
+from jaxrec.methods.baselines import als, blocks, ease
 from jaxrec.methods.baselines.preferences import MAX_LEVELS, Preferences
 from jaxrec.ops.gram import from_table
 
@@ -84,12 +84,23 @@ def test_als_descends_to_the_exact_ridge_solutions():
     np.testing.assert_allclose(folded.scorer.user_factors, exact, atol=1e-4)
 
 
-@pytest.mark.parametrize("rank", [1, 32, 70])
-def test_als_scores_the_seen_cells_at_any_rank(rank):
-    side, rng = als.Side.of(sparse.csr_array(INTEREST)), np.random.default_rng(0)
-    users, items = (rng.normal(size=(size, rank)).astype(np.float32) for size in (side.n_rows, 20))
-    scores = np.ravel(jax.jit(als.Side.scores)(side, users, items))[side.interest.values > 0]
-    np.testing.assert_allclose(scores, (users[:30] @ items.T)[STARS > 0], atol=1e-5)
+@pytest.mark.parametrize("rank", [1, 70])
+def test_an_als_step_in_small_blocks_is_the_same_and_knows_its_loss(rank, monkeypatch):
+    config, stars = ALS(rank=rank), random_stars(1, (90, 70))
+    whole = als.prepare(config, feedback_of(stars))
+    monkeypatch.setattr(blocks, "_MOST_RUNS_UNDIVIDED", 0)
+    monkeypatch.setattr(blocks, "_RUNS_IN_A_BLOCK", 30)
+    divided, state = (
+        als.prepare(config, feedback_of(stars)),
+        als.init(config, whole, jax.random.key(0)),
+    )
+    assert divided.users.count > 10 and whole.users.count == 1
+    (expected, _), (state, report) = (als.step(config, state, d, None) for d in (whole, divided))
+    np.testing.assert_allclose(state.item_factors, expected.item_factors, atol=1e-4)
+    (users, items), (alpha, penalty) = map(np.float64, state), whole.units.weights(config)
+    loss = np.sum((1 + alpha * (stars / 5) ** 2) * ((stars > 0) - users[:90] @ items[:70].T) ** 2)
+    loss += penalty * (np.sum(users**2) + np.sum(items**2))
+    assert report["loss"] == pytest.approx(loss, rel=1e-4)
 
 
 def test_als_starts_from_a_model_of_the_first_users_and_items():
@@ -159,7 +170,7 @@ def test_a_catalogue_that_cannot_fit_is_refused(config):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (ALS(rank=4096), r"rank 4096 on 100,000 users .* 26.2 GB.*Lower rank"),
+        (ALS(rank=4096, max_bytes=1e10), r"rank 4096 on 100,000 users .* 13.1 GB.*Lower rank"),
         (ItemKNN(neighbours=10**6), r"100,000 neighbours .* 100,000 items.* 240 GB.*Lower neigh"),
         (NNGK(neighbours=10**4), r"10,000 neighbours .* 100,000 users.* 34 GB.*Lower neigh"),
     ],
