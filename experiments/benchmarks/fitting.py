@@ -42,7 +42,7 @@ class Progress(NamedTuple):
 def fit_default(method: str, load: Workload) -> list[Row]:
     """The method with its default settings."""
     if method == "nn_gk" and load.is_large:
-        return [Row(remark="left out: it would take hours")]
+        return [Row(remark="left out: it would take too long")]
     config, train = config_named(method), load.train
     if isinstance(config, PriorConfig):
         train = jaxrec.read_feedback(train.to_frame(), aspects=load.aspects_file)
@@ -63,7 +63,7 @@ def scaling(method: str, load: Workload) -> list[Row]:
 
 
 def bpr_epoch(load: Workload) -> list[Row]:
-    """An epoch of BPR at rank 64, with sampling. Peers use their best rates."""
+    """An epoch of BPR at rank 64, with sampling."""
     train, liked, epochs = load.train, _liked(load), 4 if load.is_large else 40
 
     def with_implicit(epochs: int) -> tuple:
@@ -89,8 +89,8 @@ def bpr_epoch(load: Workload) -> list[Row]:
 
 
 def jpr_to_bpr(load: Workload) -> list[Row]:
-    """Default JPR, with just enough epochs, to the best NDCG@10 of implicit's BPR in 400 epochs."""
-    return _jpr_against(load, lambda: _watch(load, _implicit_bpr(400), _liked(load), every=20))
+    """Default JPR, with just enough epochs, to the best NDCG@10 of implicit's BPR in 100 epochs."""
+    return _jpr_against(load, lambda: _watch(load, _implicit_bpr(100), _liked(load), every=2))
 
 
 def jpr_to_als(load: Workload) -> list[Row]:
@@ -197,9 +197,10 @@ def _implicit_als(load: Workload, goal: float = math.inf) -> list[Progress]:
 
 
 def _implicit_bpr(epochs: int) -> Any:
+    """With the best of the rates and penalties that were tried on MovieLens 1M."""
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-    return BayesianPersonalizedRanking(_RANK, 0.01, 0.01, iterations=epochs, random_state=0)
+    return BayesianPersonalizedRanking(_RANK, 0.01, 0.001, iterations=epochs, random_state=0)
 
 
 def _liked(load: Workload) -> sparse.csr_matrix:

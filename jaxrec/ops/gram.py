@@ -62,7 +62,8 @@ def visit_gram(matrix: sparse.csr_array, visit: Visit) -> None:
     if n_rare:
         left, right = columns[:n_rare], rows[:, :n_rare]
         right = sparse.csr_array((right.data, ids[right.indices], right.indptr), matrix.shape)
-        blocks = product_blocks(left, right, 8 * _CELLS_AT_ONCE)
+        # Small blocks have less padding, but SciPy clears a number for each column in each product.
+        blocks = product_blocks(left, right, max(_CELLS_AT_ONCE // 2, 8 * len(ids)))
         in_threads(lambda block: visit(ids[block], *as_table(left[block] @ right)), blocks)
 
 

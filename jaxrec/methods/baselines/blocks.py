@@ -95,7 +95,7 @@ def _divide(firsts: np.ndarray) -> tuple[int, int, list[int]]:
     if all_runs <= _MOST_RUNS_UNDIVIDED:
         return round_work(all_runs), round_work(all_rows), [0, all_rows]
     n_runs = round_up(max(_RUNS_IN_A_BLOCK, 3 * np.diff(firsts).max() // 2))
-    n_rows, bounds = round_up(1.25 * n_runs * all_rows / all_runs), [0]
+    n_rows, bounds = round_up(5 * n_runs * all_rows // (4 * all_runs)), [0]
     while (start := bounds[-1]) < all_rows:
         end = np.searchsorted(firsts, firsts[start] + n_runs, "right") - 1
         bounds.append(min(int(end), start + n_rows))

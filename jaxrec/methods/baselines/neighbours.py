@@ -41,7 +41,7 @@ class NeighbourProduct(NamedTuple):
         return users
 
     def ranker(self, items: np.ndarray) -> "_Ranker":
-        tables = taken(self.weights, items), taken(self.sources, items)
+        tables: Any = taken(self.weights, items), taken(self.sources, items)
         listed = HistoryProduct(*self[:3], taken(self.item_biases, items, -np.inf), *tables)
         return _Ranker(listed, np.zeros((self.shape[1], 0), np.float32))
 

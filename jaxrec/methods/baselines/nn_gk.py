@@ -24,7 +24,7 @@ register_configs(NNGK)
 
 SCORERS = (PieceProduct,)
 _USER_PAIRS_AT_ONCE = 2**16
-_MANY_MEETINGS = 10**9
+_MANY_MEETINGS = 10**10
 
 
 class Data(NamedTuple):
@@ -111,8 +111,8 @@ def _check_size(config: NNGK, seen: sparse.csr_array) -> None:
     count_neighbours(config, seen.shape[0], "users", 16 + 16 * pieces)
     if (meetings := np.sum(np.bincount(seen.indices) ** 2.0)) > _MANY_MEETINGS:
         _log.warning(
-            "nn_gk compares users on %.0f billion shared items, which takes minutes for each "
-            "billion. item_knn and als are far quicker.",
+            "nn_gk compares users on %.0f billion shared items, which takes minutes or hours. "
+            "item_knn and als are far quicker.",
             meetings / 1e9,
         )
 
