@@ -20,14 +20,14 @@ _LIST_LENGTH = 4096
 
 
 def nmf(rank: int, load: Workload) -> list[Row]:
-    """Plain NMF, to the loss at which scikit-learn stops: on large data, after 30 iterations."""
+    """Plain NMF, to the loss at which scikit-learn's default solver stops."""
     from sklearn.decomposition import NMF
     from sklearn.exceptions import ConvergenceWarning
 
     matrix, losses = load.matrix(), []
 
     def with_sklearn() -> tuple:
-        peer = NMF(rank, max_iter=30 if load.is_large else 200, random_state=0)
+        peer = NMF(rank, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return peer.fit_transform(matrix), peer.components_.T, peer.n_iter_
 
