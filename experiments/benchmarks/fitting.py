@@ -99,21 +99,31 @@ def jpr_to_als(load: Workload) -> list[Row]:
 
 
 def als(load: Workload) -> list[Row]:
-    """Default ALS. implicit has the same objective, and stops within 0.5% of our NDCG@10."""
-    train, ndcgs = load.train, []
+    """Two fits of one objective, each with just the epochs to be within 0.5% of our NDCG@10."""
+    train, default = load.train, jaxrec.ALS()
+    (whole,) = race({OURS: lambda: _fit(default, train)}, load.repeats, load.ndcg)
+    goal, config = _NEARLY * float(whole.remark), default
+    for epochs in range(1, default.epochs):
+        if load.ndcg(_fit(jaxrec.ALS(epochs=epochs), train)) >= goal:
+            config = jaxrec.ALS(epochs=epochs)
+            break
 
     def with_implicit() -> Timed:
-        last = _implicit_als(load, goal=_NEARLY * ndcgs[0])[-1]
+        last = _implicit_als(load, goal=goal)[-1]
         return Timed(last.seconds, last)
 
     def judge(result: Any) -> str:
-        if isinstance(result, jaxrec.Model):
-            ndcgs.append(load.ndcg(result))
-            result = Progress(result.config.epochs, math.nan, ndcgs[0])
-        return str(result)
+        is_ours = isinstance(result, jaxrec.Model)
+        return str(Progress(config.epochs, math.nan, load.ndcg(result)) if is_ours else result)
 
-    calls = {OURS: lambda: _fit(jaxrec.ALS(), train), "implicit": with_implicit}
-    return race(calls, load.repeats, judge)
+    ours, peer = race({OURS: lambda: _fit(config, train), "implicit": with_implicit}, load.repeats, judge)
+    remark = str(Progress(default.epochs, math.nan, float(whole.remark)))
+    ratio = whole.seconds / ours.seconds
+    return [
+        dataclasses.replace(ours, first=math.nan),
+        peer,
+        dataclasses.replace(whole, library=f"{OURS}, default", ratio=ratio, remark=remark),
+    ]
 
 
 def ease(load: Workload) -> list[Row]:

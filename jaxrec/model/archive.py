@@ -15,6 +15,7 @@ import numpy as np
 
 from jaxrec.errors import InputError
 from jaxrec.files import replacing
+from jaxrec.ops.budget import gigabytes
 
 # Our own files are not compressed. One that was packed again may still open to this many times
 # its size, which no real model comes near.
@@ -63,7 +64,7 @@ def _read(file: Any, noun: str, version_name: str, newest: int) -> dict[str, np.
         claimed = sum(_claimed_bytes(archive.zip, name) for name in archive.zip.namelist())
         if claimed > _MOST_EXPANSION * (size := os.fstat(file.fileno()).st_size):
             raise InputError(
-                f"it claims {claimed / 1e9:.3g} GB of arrays in {size:,} bytes, so it is damaged. "
+                f"it claims {gigabytes(claimed)} of arrays in {size:,} bytes, so it is damaged. "
                 "Copy it again, or train again."
             )
         if (version := int(archive[version_name])) > newest:

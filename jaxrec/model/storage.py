@@ -58,7 +58,7 @@ def _fields(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, 
     _check_finite(arrays)
     if header["method"] not in _CONFIGS:
         raise InputError(f"its method {header['method']!r} needs a newer jaxrec.")
-    users, items = as_ids(header["users"]), as_ids(header["items"])
+    users, items = _ids(header["users"]), _ids(header["items"])
     shape = len(users), len(items)
     ones, marks = np.ones(len(arrays["seen_items"]), bool), arrays.get("seen_marks")
     seen = sparse.csr_array((ones, arrays["seen_items"], arrays["seen_starts"]), shape)
@@ -82,6 +82,14 @@ def _fields(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, 
         "extras": archive.under("extras/", arrays),
         "loss_history": pd.DataFrame(header["loss_history"]),
     }
+
+
+def _ids(saved: list[str]) -> pd.Index:
+    """A file may tell apart ids that differ only in Unicode's form. Those stay as they are."""
+    ids = as_ids(saved)
+    if list(ids) == saved:
+        return ids
+    return pd.Index(np.where(ids.duplicated(keep=False), np.array(saved, object), ids), object)
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

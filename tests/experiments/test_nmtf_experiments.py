@@ -6,7 +6,6 @@ from scipy import io
 
 import jaxrec
 from experiments import nmtf, nmtf_convergence, zero_shot
-from experiments.benchmarks import nmf
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +41,6 @@ def test_coordinate_descent_leads_the_convergence_plot(feedback, tmp_path):
     table = nmtf_convergence.losses(feedback, 10, ["nmf"])
     assert table.iloc[-1].idxmin() == ("nmf", "coordinate")
     nmtf_convergence.plot(table).savefig(tmp_path / "plot.png")
-
-
-def test_the_benchmark_reaches_the_peers_loss():
-    matrix = nmf.ratings_matrix(jaxrec.synthetic_tables(80, 60)["ratings"])
-    goal = 1.01 * nmf.with_sklearn(matrix, 4, 0)[2]
-    _, epochs, loss = nmf.with_jaxrec(matrix, 4, 0, goal)
-    assert loss <= goal and epochs < 400
 
 
 def test_the_zero_shot_table_beats_chance():

@@ -2,6 +2,7 @@ import dataclasses
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -125,3 +126,11 @@ def test_any_ids_and_factors_come_back(seed, tmp_path):
     loaded = jaxrec.load(tmp_path / "model.npz")
     assert (set(loaded.users), set(loaded.items)) == (users, items)
     assert loaded.recommend(k=30).equals(model.recommend(k=30))
+
+
+def test_ids_that_differ_only_in_unicodes_form_stay_apart(model, tmp_path):
+    users = pd.Index(["e\u0301", "\u00e9", "a\u0301", *model.users[3:]], object)
+    dataclasses.replace(model, users=users).save(tmp_path / "model.npz")
+    loaded = jaxrec.load(tmp_path / "model.npz")
+    assert loaded.recommend(k=1).user[:3].tolist() == ["e\u0301", "\u00e9", "\u00e1"]
+    assert len(loaded.recommend("a\u0301")) == 10

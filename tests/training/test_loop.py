@@ -55,9 +55,9 @@ def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
         model = fit(dataclasses.replace(config, epochs=1), train)
         return model.recommend(), jaxrec.evaluate(model, test)
 
-    use(300, 210)
+    use(310, 210)
     with jax.log_compiles():
-        use(302, 214)
+        use(313, 214)
     assert "Compiling" not in caplog.text
 
 

@@ -1,5 +1,6 @@
 """Training as pure functions: `init`, and a `step` for each epoch."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -38,19 +39,21 @@ def init(config: PairwiseConfig, data: Data, key: jax.Array, optimizer: Any = No
     rank = config.rank if data.choices is None else max(config.rank // 4, 1)
 
     def draw(key: jax.Array, axis: Axis, width: int) -> jax.Array:
-        return axis.draw(
-            lambda shape: jax.random.uniform(key, shape, jnp.float32, -0.17, 0.17), width
-        )
+        uniform = functools.partial(jax.random.uniform, key, minval=-0.17, maxval=0.17)
+        return axis.draw(lambda shape: uniform(shape, jnp.float32), width)
 
-    users, items = map(draw, jax.random.split(key), data.layout, (rank, config.rank))
+    users, items = map(draw, jax.random.split(key), data.layout, (config.rank, rank))
     # A row that no loss visits would keep its noise for ever.
     params = Factors(
-        jnp.where(data.visits.users[:, None] > 0, users, 0),
-        jnp.where(data.visits.items[:, None] > 0, items[:, :rank], 0),
+        jnp.where(data.visits.users[:, None] > 0, users[:, :rank], 0),
+        jnp.where(data.visits.items[:, None] > 0, items, 0),
         jnp.zeros(len(items), jnp.float32),
     )
     state = optimizers.choose(config.optimizer, config.learning_rate, optimizer).init(params)
-    return State(params, state, None if data.choices is None else items[:, rank:])
+    if data.choices is None:
+        return State(params, state, None)
+    # Sums over each item's users already lean towards the patterns in the data.
+    return State(params, state, data.choices.matrix.T @ users[:, rank:])
 
 
 def step(

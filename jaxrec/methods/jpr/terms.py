@@ -112,20 +112,21 @@ class Push(NamedTuple):
 
     def batch(self, config: Any, pool: Histories, bits: jax.Array) -> Batch:
         good, bad = pool.n_relevant[self.users], pool.n_irrelevant[self.users]
-        starts = pool.rows.starts[self.users]
-        relevant = (starts + pool.sizes[self.users] - good)[None] + below(bits[:WIDTH], good[None])
-        irrelevant = starts[None] + below(bits[WIDTH:], bad[None])
+        is_relevant = np.arange(_DRAWS)[:, None] < WIDTH
+        firsts = jnp.where(is_relevant, (pool.sizes[self.users] - good)[None], 0)
+        places = firsts + below(bits, jnp.where(is_relevant, good[None], bad[None]))
         weights = config.push_weight * self.shares
         if config.push_height == "mean":
             weights /= bad
 
         def loss(scores: jax.Array) -> jax.Array:
-            draws = jnp.split(scores.T, [WIDTH, WIDTH + WIDTH // 2], axis=1)
+            # Slices, because XLA on CPUs does not vectorise the gradient of `jnp.split`.
+            draws = scores[:WIDTH].T, scores[WIDTH : -WIDTH // 2].T, scores[-WIDTH // 2 :].T
             return sampled_push_loss(
                 *draws, n_relevant=good, n_irrelevant=bad, weights=weights, reduce_fn=None
             )
 
-        return Batch(self.users, pool.rows.columns[jnp.concatenate([relevant, irrelevant])], loss)
+        return Batch(self.users, pool.rows.columns[pool.rows.starts[self.users][None] + places], loss)
 
 
 class Unseen(NamedTuple):
