@@ -116,7 +116,9 @@ def als(load: Workload) -> list[Row]:
         is_ours = isinstance(result, jaxrec.Model)
         return str(Progress(config.epochs, math.nan, load.ndcg(result)) if is_ours else result)
 
-    ours, peer = race({OURS: lambda: _fit(config, train), "implicit": with_implicit}, load.repeats, judge)
+    ours, peer = race(
+        {OURS: lambda: _fit(config, train), "implicit": with_implicit}, load.repeats, judge
+    )
     remark = str(Progress(default.epochs, math.nan, float(whole.remark)))
     ratio = whole.seconds / ours.seconds
     return [

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jaxrec.ops.scorers import EXACT
 
 _BLOCK = 16
+_NUMBERS_AT_ONCE = 2**20
 _TINY = 1e-30
 # A variable at zero could never be multiplied back up.
 _FLOOR = 1e-10
@@ -58,11 +59,25 @@ def line_steps(quadratic: Quadratic, x: jax.Array, count: int) -> jax.Array:
 def coordinate_sweep(gram: jax.Array, pull: jax.Array, x: jax.Array) -> jax.Array:
     """Solves exactly for one column after another (HALS), when all rows share H = `gram`.
 
-    One matrix product serves a block of columns, so the work in sequence stays in the cache.
+    One matrix product serves a block of columns and a chunk of rows, so the work stays in a cache.
 
     >>> print(coordinate_sweep(2 * jnp.eye(2), jnp.array([[4.0, -1.0]]), jnp.ones((1, 2))))
     [[2. 0.]]
     """
+    n_chunks = -(-x.size // _NUMBERS_AT_ONCE) if jax.default_backend() == "cpu" else 1
+    if n_chunks < 4:
+        return _sweep(gram, pull, x)
+    size = -(-len(x) // n_chunks)
+
+    def solve_chunk(number: jax.Array, solved: jax.Array) -> jax.Array:
+        # The last chunk is moved back to fit, and solves a few rows again.
+        chunks = (jax.lax.dynamic_slice_in_dim(each, number * size, size) for each in (pull, x))
+        return jax.lax.dynamic_update_slice_in_dim(solved, _sweep(gram, *chunks), number * size, 0)
+
+    return jax.lax.fori_loop(0, n_chunks, solve_chunk, jnp.zeros_like(x))
+
+
+def _sweep(gram: jax.Array, pull: jax.Array, x: jax.Array) -> jax.Array:
     rank = len(gram)
     size = min(_BLOCK, rank)
     padding = -rank % size

@@ -1,5 +1,6 @@
 """A method's `init` and `step`, compiled, with their keys."""
 
+import collections
 import functools
 import sys
 from collections.abc import Iterator
@@ -22,17 +23,21 @@ def states_after(
 ) -> Iterator[tuple[Any, dict[str, float]]]:
     """The state after each further epoch, and its row of the history.
 
-    The next epoch is under way before one's loss is read, so no device waits for the host.
+    On an accelerator, the next epoch is under way before one's loss is read, so that it never
+    waits for the host. On a CPU that would only take memory.
     """
-    epochs = range(done + 1, getattr(config, "epochs", 0) + 1)
-    step, data, under_way = _compiled_step(config.implementation), _for_steps(data), None
-    for epoch in (*epochs, None):
-        ended = under_way
-        if epoch is not None:
-            state, *report = step(config, state, data, seed, epoch, optimizer)
-            under_way = epoch, state, report
-        if ended is not None:
-            yield ended[1], _row(config, optimizer, ended[0], *jax.device_get(ended[2]))
+    step, data = _compiled_step(config.implementation), _for_steps(data)
+    last, ahead = getattr(config, "epochs", 0), _epochs_ahead()
+    under_way: collections.deque = collections.deque()
+    for epoch in range(done + 1, last + 1):
+        state, *report = step(config, state, data, seed, epoch, optimizer)
+        under_way.append((state, epoch, report))
+        while len(under_way) > (ahead if epoch < last else 0):
+            yield _ended(config, optimizer, *under_way.popleft())
+
+
+def _epochs_ahead() -> int:
+    return int(jax.default_backend() != "cpu")
 
 
 def _for_steps(data: Any) -> Any:
@@ -68,10 +73,13 @@ def _key(seed: int, epoch: int) -> jax.Array:
     return jax.random.fold_in(jax.random.key(seed), epoch)
 
 
-def _row(config: Config, optimizer: Any, epoch: int, info: Any, is_finite: bool) -> dict[str, Any]:
+def _ended(
+    config: Config, optimizer: Any, state: Any, epoch: int, report: Any
+) -> tuple[Any, dict[str, float]]:
+    info, is_finite = jax.device_get(report)
     if not is_finite:
         rate = getattr(config, "learning_rate", None)
         mend = "the optimizer's learning rate" if optimizer else f"learning_rate (now {rate})"
         raise DivergenceError(f"Training diverged in epoch {epoch}. Lower {mend}.")
     parts = {name: float(value) for name, value in info.items()}
-    return {"epoch": epoch, "loss": parts["loss"], **parts}
+    return state, {"epoch": epoch, "loss": parts["loss"], **parts}

@@ -4,6 +4,8 @@ import pytest
 from scipy import optimize
 
 from jaxrec.methods.nmtf.problems import SharedQuadratic
+from jaxrec.ops import nonnegative
+from jaxrec.ops.layout import Layout
 from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
 from jaxrec.ops.weighting import noise_level
 
@@ -22,7 +24,9 @@ def test_a_sweep_equals_one_column_after_another():
 def test_line_steps_reach_scipys_solution():
     rng = np.random.default_rng(1)
     basis, targets = rng.normal(size=(30, 6)), rng.normal(size=(4, 30))
-    quadratic = SharedQuadratic(*jax.device_put((basis.T @ basis, targets @ basis)))
+    quadratic = SharedQuadratic(
+        Layout.plain((0, 0)).rows, *jax.device_put((basis.T @ basis, targets @ basis))
+    )
     solved = jax.jit(line_steps)(quadratic, np.ones((4, 6)), 100)
     np.testing.assert_allclose(solved, [optimize.nnls(basis, t)[0] for t in targets], atol=1e-4)
 
@@ -31,3 +35,12 @@ def test_the_noise_level_is_the_edge_of_the_spectrum_without_the_pattern():
     noise = np.random.default_rng(0).normal(size=(300, 200))
     assert noise_level(noise + 0.3) == pytest.approx(np.linalg.norm(noise, 2), rel=0.1)
     assert noise_level(np.zeros((2, 2))) == 0
+
+
+def test_a_sweep_in_chunks_of_rows_is_the_same_sweep(monkeypatch):
+    rng = np.random.default_rng(0)
+    other, pull, x = (rng.random((n, 5), np.float32) for n in (9, 103, 103))
+    whole = coordinate_sweep(other.T @ other, 9 * pull, x)
+    monkeypatch.setattr(nonnegative, "_NUMBERS_AT_ONCE", 100)
+    chunked = coordinate_sweep(other.T @ other, 9 * pull, x)
+    np.testing.assert_allclose(chunked, whole, atol=1e-5)

@@ -9,6 +9,7 @@ import pytest
 import jaxrec
 from jaxrec import JPR, InputError, fit
 from jaxrec.methods import jpr
+from jaxrec.training import epochs
 
 
 def test_history_has_each_term_and_falls(model):
@@ -59,6 +60,13 @@ def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
     with jax.log_compiles():
         use(313, 214)
     assert "Compiling" not in caplog.text
+
+
+def test_running_an_epoch_ahead_as_on_accelerators_changes_nothing(halves, model, monkeypatch):
+    monkeypatch.setattr(epochs, "_epochs_ahead", lambda: 1)
+    ahead = fit(model.config, halves[0])
+    np.testing.assert_equal(tuple(ahead.scorer), tuple(model.scorer))
+    assert ahead.loss_history.equals(model.loss_history)
 
 
 def test_the_bar_goes_to_standard_error(halves, capsys):

@@ -126,7 +126,9 @@ class Push(NamedTuple):
                 *draws, n_relevant=good, n_irrelevant=bad, weights=weights, reduce_fn=None
             )
 
-        return Batch(self.users, pool.rows.columns[pool.rows.starts[self.users][None] + places], loss)
+        return Batch(
+            self.users, pool.rows.columns[pool.rows.starts[self.users][None] + places], loss
+        )
 
 
 class Unseen(NamedTuple):

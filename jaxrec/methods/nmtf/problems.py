@@ -16,6 +16,7 @@ from jaxrec.losses import frobenius_loss
 from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FENMTF, NMF, NMTF, PENMTF, FactorizationConfig, PriorConfig
 from jaxrec.methods.protocol import register_configs
+from jaxrec.ops.devices import COPIED
 from jaxrec.ops.layout import Axis, Layout
 from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
 from jaxrec.ops.sparse import Rows, SparseMatrix
@@ -56,6 +57,7 @@ class Params(NamedTuple):
 class SharedQuadratic(NamedTuple):
     """A quadratic whose rows all have the same H, as when every cell counts."""
 
+    rows: Axis
     gram: jax.Array
     pull: jax.Array
     push: jax.Array | float = 0.0
@@ -67,11 +69,13 @@ class SharedQuadratic(NamedTuple):
         return jnp.diag(self.gram)[None]
 
     def descend(self, x: jax.Array) -> jax.Array:
-        return coordinate_sweep(self.gram, self.pull - self.push, x)
+        own = self.rows.spec
+        sweep = self.rows.devices.each(coordinate_sweep, (COPIED, own, own), own)
+        return sweep(self.gram, self.pull - self.push, x)
 
     def before(self, middle: jax.Array) -> "SharedQuadratic":
         """The same loss, as a function of U where the variables are U S, which have no push."""
-        return SharedQuadratic(middle @ self.gram @ middle.T, self.pull @ middle.T)
+        return SharedQuadratic(self.rows, middle @ self.gram @ middle.T, self.pull @ middle.T)
 
 
 class Filled(NamedTuple):
@@ -121,14 +125,15 @@ class Filled(NamedTuple):
 
     def for_tastes(self, config: FactorizationConfig, params: Params) -> SharedQuadratic:
         pull = jnp.hstack([self.frozen_pull, _times(self.matrix, params.free)])
-        return SharedQuadratic(self._column_gram(config, params), pull)
+        return SharedQuadratic(self.layout.rows, self._column_gram(config, params), pull)
 
     def for_free(self, config: FactorizationConfig, params: Params) -> SharedQuadratic:
         explained, rest = _blocks(params.tastes, self.frozen)
         is_alone = not explained.size or fits_blocks_apart(config)
         push = 0.0 if is_alone else self.frozen @ (explained.T @ rest)
         ridge = config.regularization * self.noise * jnp.eye(rest.shape[1], dtype=rest.dtype)
-        return SharedQuadratic(rest.T @ rest + ridge, self.matrix.T @ rest, push)
+        gram = rest.T @ rest + ridge
+        return SharedQuadratic(self.layout.columns, gram, self.matrix.T @ rest, push)
 
     def loss(self, config: FactorizationConfig, params: Params) -> jax.Array:
         """The objective, from products that a sweep has already made."""
@@ -136,7 +141,11 @@ class Filled(NamedTuple):
         explained, rest = _blocks(tastes, self.frozen)
         agreement = jnp.sum(explained * self.frozen_pull)
         agreement += jnp.sum(_times(self.matrix.T, rest) * params.free)
-        size = jnp.sum((tastes.T @ tastes) * self._column_gram(config, params))
+        gram, n_frozen = self._column_gram(config, params), explained.shape[1]
+        size = jnp.sum((rest.T @ rest) * gram[n_frozen:, n_frozen:])
+        size += jnp.sum(explained * (explained @ gram[:n_frozen, :n_frozen]))
+        if not fits_blocks_apart(config):
+            size += 2 * jnp.sum(rest * (explained @ gram[:n_frozen, n_frozen:]))
         size += config.regularization * self.noise * jnp.sum(params.free**2)
         return (1 + fits_blocks_apart(config)) * self.energy - 2 * agreement + size
 
