@@ -236,7 +236,7 @@ def _run(arguments: list[str]) -> None:
         raise InputError(f"{name} has no flag --{error.flagname}. {mend}") from error
     if stray:
         raise InputError(f"Unexpected argument {stray[0]!r}. Write flags as --name=value.")
-    values.flagfile = [
+    values["flagfile"].value = [
         following if word.endswith("flagfile") else word.partition("=")[2]
         for word, following in itertools.pairwise([*rest, ""])
         if word.partition("=")[0] in ("-flagfile", "--flagfile")

@@ -20,7 +20,7 @@ from jaxrec.training import epochs
 CONFIGS = {
     "jpr": jaxrec.JPR(rank=16, epochs=6),
     "jpr paper": jaxrec.JPR.paper(rank=8, epochs=10),
-    "bpr": jaxrec.BPR(rank=8, epochs=20, batch_size=256),
+    "bpr": jaxrec.BPR(rank=8, batch_size=256),
     "pe_nmtf": jaxrec.PENMTF(rank=8),
     "pe_nmtf ratings by user": jaxrec.PENMTF(
         rank=4, target="rating", prior_side="user", middle="learned", epochs=5

@@ -40,7 +40,7 @@ def test_new_feedback_alone_adds_to_a_saved_model(config, story, tmp_path):
     known = {kind: t.merge(earlier[["user", "item"]]) for kind, t in described.items()}
     fit(config, read_feedback(earlier, **known)).save(tmp_path / "model.npz")
     start = jaxrec.load(tmp_path / "model.npz")
-    brief = dataclasses.replace(config, epochs=config.epochs // 3)
+    brief = dataclasses.replace(config, epochs=max(config.epochs // 3, 2))
     model = fit(brief, read_feedback(later, **described), start_from=start)
     everything = read_feedback(pd.concat([earlier, later]), **described)
     whole = fit(config, everything)

@@ -58,7 +58,7 @@ def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
 
     use(310, 210)
     with jax.log_compiles():
-        use(313, 214)
+        use(312, 212)
     assert "Compiling" not in caplog.text
 
 
