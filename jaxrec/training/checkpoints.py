@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 
@@ -15,23 +15,10 @@ from jaxrec.errors import InputError
 from jaxrec.files import check_writable
 from jaxrec.model import archive
 from jaxrec.ops.devices import Devices
+from jaxrec.training.progress import Progress
 
 _log = logging.getLogger(__name__)
 _VERSION = "checkpoint_version", 1
-
-
-class Progress(NamedTuple):
-    """A run after some epochs.
-
-    Attributes:
-        state: the method's.
-        history: a row for each epoch so far.
-        best: with validation, the state after the best epoch.
-    """
-
-    state: Any
-    history: tuple[dict[str, float], ...] = ()
-    best: Any = None
 
 
 @dataclasses.dataclass

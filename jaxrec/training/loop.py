@@ -3,15 +3,12 @@
 import dataclasses
 import functools
 import hashlib
-import inspect
 import logging
-import numbers
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 import pandas as pd
 from jax.sharding import Mesh
 from tqdm.auto import tqdm
@@ -19,19 +16,18 @@ from tqdm.auto import tqdm
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.marks import to_marks
-from jaxrec.data.rubric import is_action, list_actions
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
-from jaxrec.evaluation.held_out import evaluate, main_metric, merit
+from jaxrec.evaluation.held_out import evaluate
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
 from jaxrec.ops.devices import Devices, outside_any_mesh
 from jaxrec.training import continuing, epochs
-from jaxrec.training.checkpoints import Checkpoints, Progress
+from jaxrec.training.checkpoints import Checkpoints
+from jaxrec.training.checks import check_abilities, check_arguments
 
 _log = logging.getLogger(__name__)
-_VALIDATION = "validation_"
 
 
 @outside_any_mesh
@@ -73,8 +69,8 @@ def fit(
     Raises:
         DivergenceError: if training leaves the finite numbers.
     """
-    _check(config, train, seed, patience)
-    _check_abilities(config, mesh, start_from, checkpoint, resume)
+    check_arguments(config, train, seed, patience)
+    check_abilities(config, mesh, start_from, checkpoint, resume)
     run = _Run(seed, optimizer, patience, progress, mesh, start_from)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
     describe = functools.partial(_describe, run, config, train, validation)
@@ -117,21 +113,21 @@ def _train(
     progress, total = checkpoints.resumed(state), getattr(config, "epochs", 0)
     if (done := len(progress.history)) > total:
         raise InputError(f"The checkpoint is after epoch {done}. Give epochs={done} or more.")
-    del state
+    del state  # Or it would stay in memory beside the later ones.
 
     def model_of(state: Any) -> Model:
         return Model.of(config, train, *jax.device_get(method.finish(config, state, data)))
+
+    def figures_of(state: Any) -> dict[str, float] | None:
+        return None if validation is None else evaluate(model_of(state), validation, mesh=run.mesh)
 
     hidden = None if run.shows_bar is None and total else not (run.shows_bar and total)
     steps = epochs.states_after(done, config, progress.state, data, run.seed, run.optimizer)
     try:
         with tqdm(desc=config.name, total=total, initial=done, unit="epoch", disable=hidden) as bar:
-            while _epochs_since_best(progress) < run.patience and (step := next(steps, None)):
+            while progress.epochs_since_best < run.patience and (step := next(steps, None)):
                 state, row = step
-                if validation is not None:
-                    figures = evaluate(model_of(state), validation, mesh=run.mesh)
-                    row[_VALIDATION + main_metric(figures)] = figures[main_metric(figures)]
-                progress = _after(progress, state, row)
+                progress = progress.after(state, row, figures_of(state))
                 checkpoints.save_if_due(progress)
                 bar.set_postfix(loss=row["loss"], refresh=False)
                 bar.update()
@@ -143,27 +139,12 @@ def _train(
 
     model = model_of(progress.state if progress.best is None else progress.best)
     if progress.best is not None:
-        best = len(progress.history) - _epochs_since_best(progress)
+        best = len(progress.history) - progress.epochs_since_best
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
         model = dataclasses.replace(model, config=_with_epochs(config, best))
     marks = to_marks(train) if hasattr(method, "start_from") else None
     history = pd.DataFrame(list(progress.history))
     return dataclasses.replace(model, kinds=kinds, loss_history=history, marks=marks)
-
-
-def _after(progress: Progress, state: Any, row: dict[str, float]) -> Progress:
-    progress = Progress(state, (*progress.history, row), progress.best)
-    is_best = any(name.startswith(_VALIDATION) for name in row) and not _epochs_since_best(progress)
-    return progress._replace(best=state) if is_best else progress
-
-
-def _epochs_since_best(progress: Progress) -> int:
-    """0 without validation."""
-    for name in progress.history[0] if progress.history else ():
-        if name.startswith(_VALIDATION):
-            values = np.array([row[name] for row in progress.history])
-            return len(values) - 1 - int(merit(name.removeprefix(_VALIDATION), values).argmax())
-    return 0
 
 
 def _with_epochs(config: Any, epochs: int | None) -> Config:
@@ -174,58 +155,20 @@ def _describe(
     run: _Run, config: Config, train: Feedback, validation: Feedback | float | None
 ) -> dict[str, Any]:
     """All that the state after an epoch depends on."""
-
-    def digest(*parts: bytes) -> str:
-        return hashlib.sha256(b"".join(parts)).hexdigest()
-
     settings = {n: v for n, v in vars(config).items() if n not in ("epochs", "max_bytes")}
+    held_out = fingerprint(validation) if isinstance(validation, Feedback) else repr(validation)
+    start = jax.device_get(jax.tree.leaves(run.start and run.start.scorer))
     return {
         "model": config.name,
         **settings,
         "seed": int(run.seed),
         "devices": Devices.of(run.mesh).count,
         "own_optimizer": run.optimizer is not None,
-        "training data": digest(repr([fingerprint(train), *train.users, *train.items]).encode()),
-        "validation data": fingerprint(validation)
-        if isinstance(validation, Feedback)
-        else validation,
-        "starting data": run.start
-        and digest(*(np.asarray(a).tobytes() for a in jax.tree.leaves(run.start.scorer))),
+        "training data": _digest(repr([fingerprint(train), *train.users, *train.items]).encode()),
+        "validation data": held_out,
+        "starting data": _digest(*(array.tobytes() for array in start)),
     }
 
 
-def _check_abilities(
-    config: Config, mesh: Mesh | None, start: Model | None, checkpoint: Any, resume: bool
-) -> None:
-    if mesh is not None and "mesh" not in inspect.signature(method_of(config).prepare).parameters:
-        raise InputError(f"{config.name} trains on one device. Leave out the mesh (--devices).")
-    if start is not None:
-        continuing.check_start(config, start)
-    if (checkpoint is not None or resume) and not hasattr(config, "epochs"):
-        raise InputError(f"{config.name} has no epochs, and so no checkpoints.")
-    if resume and checkpoint is None:
-        raise InputError("To resume, give the checkpoint's path.")
-
-
-def _check(config: Config, train: Feedback, seed: int, patience: int) -> None:
-    if not isinstance(config, Config) or not isinstance(train, Feedback):
-        raise InputError("Call fit(config, feedback), as in fit(JPR(), read_feedback(ratings=F)).")
-    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**31:
-        raise InputError(f"seed must be a whole number from 0 to {2**31 - 1}; got {seed!r}.")
-    if patience < 1:
-        raise InputError(f"patience must be 1 or more; got {patience!r}.")
-    if not len(train):
-        raise InputError("The training feedback has no rows.")
-    events, rubric = train.tables.get("events"), train.rubric
-    if events is None or events.empty:
-        return
-    # A misspelt action would pass for a neutral one.
-    named = (rubric.positive or ()) + (rubric.negative or ())
-    absent = {name for name in named if not is_action(events.action, [name]).any()}
-    if absent:
-        problem = (
-            f"No event has the action {min(absent)!r}; they hold {list_actions(events.action)}."
-        )
-        if rubric.positive and absent >= set(rubric.positive):
-            raise InputError(f"{problem} Mend --positive.")
-        _log.warning(problem)
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()
