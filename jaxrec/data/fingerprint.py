@@ -7,14 +7,23 @@ import pandas as pd
 
 from jaxrec.data.feedback import Feedback, item_roles, widened
 
+_ROWS_AT_ONCE = 2**21
+
 
 def fingerprint(feedback: Feedback) -> str:
     """A SHA-256 of the feedback as it was read, whatever the file's layout or order of rows."""
     digest = hashlib.sha256(repr((vars(feedback.rubric), feedback.vocabulary)).encode())
-    frames = {kind: _named(feedback, table) for kind, table in feedback.tables.items()}
-    for name, frame in sorted((frames | dict(feedback.attributes)).items()):
+    for name, table in sorted({**feedback.tables, **feedback.attributes}.items()):
+        hashes = np.empty(len(table), np.uint64)
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = table.iloc[start : start + _ROWS_AT_ONCE]
+            rows = _named(feedback, rows) if name in feedback.tables else rows
+            hashes[start : start + len(rows)] = pd.util.hash_pandas_object(
+                rows[sorted(rows)], index=False
+            )
+        hashes.sort()
         digest.update(name.encode())
-        digest.update(np.sort(pd.util.hash_pandas_object(frame[sorted(frame)], index=False)).data)
+        digest.update(hashes.data)
     return digest.hexdigest()
 
 

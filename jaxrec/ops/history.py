@@ -35,7 +35,7 @@ class HistoryProduct(NamedTuple):
     @classmethod
     def of(cls, history: Any, item_biases: Any, weights: Any, targets: Any = None) -> Self:
         """From a SciPy CSR history."""
-        return cls(*padded_rows(history), *jax.device_put((item_biases, weights, targets)))
+        return cls(*Rows.from_scipy(history), *jax.device_put((item_biases, weights, targets)))
 
     def for_history(self, history: Any) -> Self:
         """The same matrix, for other users."""
@@ -103,12 +103,12 @@ class PieceProduct(NamedTuple):
     def of(cls, history: Any, item_biases: Any, matrix: Any) -> "PieceProduct":
         """From a history and a matrix in SciPy's CSR form."""
         owners, targets, weights = cut_rows(matrix)
-        rows = padded_rows(history @ _membership(owners))
+        rows = Rows.from_scipy(history @ _membership(owners))
         return cls(*rows, *jax.device_put((item_biases, weights, targets, owners)))
 
     def for_history(self, history: Any) -> "PieceProduct":
         """The same matrix, for other users."""
-        return self._replace(**padded_rows(history @ _membership(self.owners))._asdict())
+        return self._replace(**Rows.from_scipy(history @ _membership(self.owners))._asdict())
 
     @property
     def whole(self) -> HistoryProduct:
@@ -128,7 +128,7 @@ class PieceProduct(NamedTuple):
         """The cosine between the matrix's columns."""
         weights, targets, owners = jax.device_get((self.weights, self.targets, self.owners))
         cells = targets.ravel(), owners.repeat(weights.shape[1])
-        items = unit_rows(
+        items = unit_sparse_rows(
             sparse.csr_array((weights.ravel(), cells), (self.shape[1], owners[-1] + 1))
         )
         return self.of(items, jnp.zeros_like(self.item_biases), items.T.tocsr())
@@ -169,10 +169,6 @@ class _Ranker(NamedTuple):
         return self.scorer.fold(known, add, jnp.zeros(len(known))) + rows_or_zeros(biases, places)
 
 
-def padded_rows(matrix: Any) -> Rows:
-    return Rows.from_scipy(matrix)
-
-
 def cut_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Cuts each row into one or more pieces of one width, filled up with zeros.
 
@@ -188,7 +184,7 @@ def cut_rows(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return owners, columns, values
 
 
-def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+def unit_sparse_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Each row at length 1, unless it is all zeros."""
     lengths = np.maximum(np.sqrt(matrix.power(2).sum(axis=1)), 1e-30)
     return sparse.diags_array(1 / lengths, format="csr") @ matrix

@@ -5,6 +5,7 @@ each group's maximum, and only those k groups are searched.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -46,18 +47,20 @@ def top_k(
     step = block * devices.count
     marked = [m if m is None else _Marks(m, block, size, devices.count) for m in (hidden, demoted)]
 
-    def search(start: int) -> tuple[np.ndarray, np.ndarray]:
+    def search(start: int) -> tuple[jax.Array, jax.Array]:
         queries = shelf.scorer.queries(pad_to(users[start : start + step].astype(np.int32), step))
         cells = (marks and marks.from_row(start) for marks in marked)
         arrays = devices.split_arguments((queries, *cells))
-        return jax.device_get(_search(devices, shelf.items, shelf.ranker, *arrays, k=k))
+        return _search(devices, shelf.items, shelf.ranker, *arrays, k=k)
 
+    # One block is searched while the next is made ready. On a mesh, they must start in order.
     starts = range(0, len(users), step)
     if len(starts) == 1 or devices.mesh is not None:
-        found = list(map(search, starts))
-    else:  # One block is searched while the next is made ready.
+        pairs = itertools.pairwise(itertools.chain(map(search, starts), [None]))
+        found = [jax.device_get(block) for block, _ in pairs]
+    else:
         with ThreadPoolExecutor(3) as pool:
-            found = list(pool.map(search, starts))
+            found = list(pool.map(lambda start: jax.device_get(search(start)), starts))
     items, scores = (np.concatenate(each)[: len(users)] for each in zip(*found, strict=True))
     return items, scores
 

@@ -14,7 +14,7 @@ from jaxrec.methods.baselines.neighbours import count_neighbours
 from jaxrec.methods.baselines.preferences import Preferences, concordance
 from jaxrec.methods.protocol import Extras, register_configs
 from jaxrec.ops.gram import as_table, from_table, in_threads, largest, product_blocks
-from jaxrec.ops.history import PieceProduct, unit_rows
+from jaxrec.ops.history import PieceProduct, unit_sparse_rows
 
 __all__ = ["SCORERS", "finish", "fold_in", "init", "prepare", "similarities"]
 
@@ -68,7 +68,7 @@ def similarities(
         asking.by_level(n_items),
         [m.T.tocsr() for m in known.by_level(n_items)],
     )
-    mine, theirs = (unit_rows(side.matrix(side.interest, n_items)) for side in sides)
+    mine, theirs = (unit_sparse_rows(side.matrix(side.interest, n_items)) for side in sides)
     theirs, their_pairs_unsigned = theirs.T.tocsr(), abs(their_pairs)
     shape = mine.shape[0], min(config.neighbours, theirs.shape[1])
     nearest, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
