@@ -16,6 +16,7 @@ _NUMBERS_AT_ONCE = 2**20
 _TINY = 1e-30
 # A variable at zero could never be multiplied back up.
 _FLOOR = 1e-10
+_HEADROOM = 0.01
 
 
 class Quadratic(Protocol):
@@ -38,6 +39,21 @@ def multiplicative_step(quadratic: Quadratic, x: jax.Array) -> jax.Array:
     """Lee and Seung's update, for an H with no negative entry."""
     moved = x * quadratic.pull / jnp.maximum(quadratic.curve(x) + quadratic.push, _TINY)
     return jnp.maximum(moved, jnp.minimum(x, _FLOOR))
+
+
+def bounded_steps(quadratic: Quadratic, x: jax.Array, count: int) -> jax.Array:
+    """Steps under a diagonal bound on an H with no negative entry: H <= diag(H v / v) if v > 0.
+
+    With v = x the first would be `multiplicative_step`. A little more lets a variable leave zero.
+    Where a row has thousands of variables, `line_steps` zigzags and magnifies rounding instead.
+    """
+    scales = jnp.sqrt(jnp.maximum(quadratic.diagonal(), _TINY))
+    typical = jnp.maximum(jnp.mean(x * scales, 1, keepdims=True), _TINY)
+    v = (x * scales / typical + _HEADROOM) / scales
+    bound, pull = jnp.maximum(quadratic.curve(v) / v, _TINY), quadratic.pull - quadratic.push
+    return jax.lax.fori_loop(
+        0, count, lambda _, x: jnp.maximum(x + (pull - quadratic.curve(x)) / bound, 0), x
+    )
 
 
 def line_steps(quadratic: Quadratic, x: jax.Array, count: int) -> jax.Array:

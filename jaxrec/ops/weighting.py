@@ -36,7 +36,7 @@ def noise_level(matrix: Any) -> np.float32:
     for _ in range(8):
         direction /= max(np.linalg.norm(direction), 1e-30)
         image = matrix @ direction
-        largest = np.linalg.norm(np.float64(image))
+        largest = np.linalg.norm(np.asarray(image, np.float64))
         if 0.6 * largest >= edge:  # The estimate only grows.
             break
         direction = matrix.T @ np.float32(image / max(largest, 1e-30))

@@ -15,7 +15,7 @@ import jaxrec
 
 CASES = {
     4: ["jpr", "bpr", "pe_nmtf", "pe_nmtf ratings by user", "hosvd", "resume"],
-    8: ["jpr paper", "nmtf optax", "hosvd"],
+    8: ["jpr paper", "nmtf", "nmtf optax", "hosvd"],
 }
 
 

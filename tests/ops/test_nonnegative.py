@@ -6,7 +6,7 @@ from scipy import optimize
 from jaxrec.methods.nmtf.problems import SharedQuadratic
 from jaxrec.ops import nonnegative
 from jaxrec.ops.layout import Layout
-from jaxrec.ops.nonnegative import coordinate_sweep, line_steps
+from jaxrec.ops.nonnegative import bounded_steps, coordinate_sweep, line_steps
 from jaxrec.ops.weighting import noise_level
 
 
@@ -29,6 +29,22 @@ def test_line_steps_reach_scipys_solution():
     )
     solved = jax.jit(line_steps)(quadratic, np.ones((4, 6)), 100)
     np.testing.assert_allclose(solved, [optimize.nnls(basis, t)[0] for t in targets], atol=1e-4)
+
+
+@pytest.mark.parametrize("start", [0.0, 1.0])
+def test_bounded_steps_only_descend_and_reach_scipys_solution(start):
+    rng = np.random.default_rng(1)
+    basis, targets = rng.random((30, 6)) ** 4, rng.normal(0.5, size=(4, 30))
+    basis[:, 2] = 0
+    quadratic = SharedQuadratic(
+        Layout.plain((0, 0)).rows, *jax.device_put((basis.T @ basis, targets @ basis))
+    )
+    x, errors = np.full((4, 6), start, np.float32), []
+    for _ in range(300):
+        errors.append(np.linalg.norm(x @ basis.T - targets, axis=1))
+        x = np.asarray(jax.jit(bounded_steps)(quadratic, x, 2))
+    assert np.diff(errors, axis=0).max() < 1e-6 and x.min() >= 0
+    np.testing.assert_allclose(errors[-1], [optimize.nnls(basis, t)[1] for t in targets], atol=1e-4)
 
 
 def test_the_noise_level_is_the_edge_of_the_spectrum_without_the_pattern():

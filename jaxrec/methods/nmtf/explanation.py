@@ -17,7 +17,7 @@ def explain(
     config: FactorizationConfig, scorer: Any, extras: Extras, user: int, item: int, items: pd.Index
 ) -> pd.DataFrame:
     """The aspects and attributes, then the biases, and last the free block."""
-    products = np.float64(np.asarray(scorer.user_factors)[user])
+    products = np.asarray(scorer.user_factors)[user].astype(np.float64)
     products = products * np.asarray(scorer.item_factors)[item]
     frozen, free = np.split(products, [len(products) - config.n_free])
     rest: dict[str, float] = {}

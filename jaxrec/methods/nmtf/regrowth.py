@@ -40,7 +40,7 @@ def regrown(
 
 def _removal_costs(rows: np.ndarray, free: np.ndarray) -> np.ndarray:
     """What the loss would gain without each column, once the others had made up what they can."""
-    grams = [np.float64(side.T @ side) for side in (rows, free)]
+    grams = [np.asarray(side.T @ side, np.float64) for side in (rows, free)]
     sizes = [np.diag(gram) for gram in grams]
     # The squared distance from each column to the span of the others.
     own = [

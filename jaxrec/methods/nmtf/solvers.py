@@ -9,10 +9,12 @@ import jax.numpy as jnp
 
 from jaxrec.methods.nmtf.config import FactorizationConfig
 from jaxrec.methods.nmtf.problems import Observed, Params, Problem
-from jaxrec.ops.nonnegative import line_steps, multiplicative_step
+from jaxrec.ops.nonnegative import bounded_steps, multiplicative_step
 
 Update = Callable[[Any, jax.Array], jax.Array]
 _SETTLING_SWEEPS = 30
+# While the factors are still alike, S would merge them for good.
+_EPOCHS_BEFORE_MIDDLE = 6
 # A smaller rise in the loss may be rounding, which differs with the devices.
 _ROUNDING = 4e-6
 
@@ -28,6 +30,7 @@ class State(NamedTuple):
 class _Momentum(NamedTuple):
     previous: Params
     streak: jax.Array
+    epochs: jax.Array
 
 
 def _exactly(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,7 +72,7 @@ def start(config: FactorizationConfig, params: Params, optimizer: Any = None) ->
     if optimizer is not None or config.solver == "optax":
         memory = _transformation(config, optimizer).init(params)
     elif config.solver == "coordinate":
-        memory = _Momentum(params, jnp.float32(0))
+        memory = _Momentum(params, jnp.float32(0), jnp.int32(0))
     return State(params, jnp.float32(jnp.inf), memory)
 
 
@@ -150,20 +153,23 @@ class _MiddleQuadratic(NamedTuple):
         return (self.rows.T**2 @ each).reshape(1, -1)
 
     def descend(self, x: jax.Array) -> jax.Array:
-        return line_steps(self, x, 2)
+        return bounded_steps(self, x, 2)
 
 
 def _extrapolated_sweep(config: FactorizationConfig, problem: Problem, state: State) -> State:
     """Sweeps from a point further along the last move. If the loss rose, momentum starts anew."""
-    previous, streak = state.memory
+    previous, streak, epochs = state.memory
     reach = streak / (streak + 2)
     ahead = jax.tree.map(lambda now, then: now + reach * (now - then), state.params, previous)
     trial = _sweep(config, problem, _project(ahead), _descend)
+    if trial.middle is not None:
+        is_free = epochs >= _EPOCHS_BEFORE_MIDDLE
+        trial = trial._replace(middle=jnp.where(is_free, trial.middle, state.params.middle))
     loss = problem.loss(config, trial)
     # A plain sweep can rise by rounding alone. Refusing it would end all progress.
     keep = (loss <= (1 + _ROUNDING) * state.loss) | (streak == 0)
     params = jax.tree.map(functools.partial(jnp.where, keep), trial, state.params)
-    memory = _Momentum(state.params, jnp.where(keep, streak + 1, 0))
+    memory = _Momentum(state.params, jnp.where(keep, streak + 1, 0), epochs + 1)
     return State(params, jnp.where(keep, loss, state.loss), memory)
 
 

@@ -121,3 +121,19 @@ def test_any_optax_transformation_serves_and_divergence_is_named(feedback):
 def test_factorize_names_what_it_cannot_take(config, arrays, message):
     with pytest.raises(jaxrec.InputError, match=message):
         nmtf.factorize(config, *arrays)
+
+
+def test_a_learned_middle_loses_no_factor():
+    train = jaxrec.read_feedback(**jaxrec.synthetic_tables(400, 200, kinds=["ratings"]))
+    for seed in range(3):
+        plain, tri = (jaxrec.fit(variant(rank=8), train, seed=seed) for variant in (NMF, NMTF))
+        assert tri.loss_history.loss.iloc[-1] < 1.001 * plain.loss_history.loss.iloc[-1]
+
+
+def test_a_learned_middle_does_not_magnify_rounding():
+    ratings = jaxrec.synthetic_tables(400, 200, kinds=["ratings"])["ratings"]
+    matrix = pd.crosstab(ratings.user, ratings.item).to_numpy(np.float32)
+    config = NMTF(rank=32, regularization=0.3)
+    fits = (nmtf.factorize(config, x)[0] for x in (matrix, np.float32(1 + 1e-7) * matrix))
+    one, other = (params.tastes @ params.free.T for params in fits)
+    np.testing.assert_allclose(one, other, atol=1e-3 * one.max())
