@@ -244,16 +244,19 @@ class Largest:
 
     def __init__(self, n_rows: int, k: int) -> None:
         self._kept = np.zeros((n_rows, k), "<i8")
+        self._used = np.zeros(n_rows, np.int32)  # On sparse data, most rows never fill up.
 
     def offer(self, rows: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
         """A `Visit`."""
-        width = values.shape[1]
-        keys = np.empty((len(rows), width + self._kept.shape[1]), "<i8")
-        keys[:, width:] = self._kept[rows]
+        width, used = values.shape[1], self._used[rows].max(initial=0)
+        keys = np.empty((len(rows), width + used), "<i8")
+        keys[:, width:] = self._kept[rows, :used]
         keys.view("<i4")[:, 0 : 2 * width : 2] = columns
         keys.view("<f4")[:, 1 : 2 * width : 2] = values
-        keys.partition(width)
-        self._kept[rows] = keys[:, width:]
+        if excess := max(keys.shape[1] - self._kept.shape[1], 0):
+            keys.partition(excess)
+        self._used[rows] = used = keys.shape[1] - excess
+        self._kept[rows, :used] = keys[:, excess:]
 
     def table(self) -> tuple[np.ndarray, np.ndarray]:
         """The columns and the values. Short rows are filled up with zeros in column 0."""
