@@ -7,7 +7,8 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import NamedTuple
 
 from absl import flags
@@ -179,7 +180,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Ids may be in any script, whatever the locale.
     try:
-        _run(list(sys.argv[1:] if argv is None else argv))
+        if argv is None:
+            _run(sys.argv[1:], process.import_for_good)
+        else:
+            _run(list(argv), importlib.import_module)
         sys.stdout.flush()
     except (JaxrecError, flags.Error) as error:
         print(f"jaxrec: {error}", file=sys.stderr)
@@ -207,7 +211,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _run(arguments: list[str]) -> None:
+def _run(arguments: list[str], load: Callable[[str], ModuleType]) -> None:
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h", "help"):
         lines = (f"  {name:<10} {command.summary}" for name, command in COMMANDS.items())
@@ -242,4 +246,4 @@ def _run(arguments: list[str]) -> None:
         if word.partition("=")[0] in ("-flagfile", "--flagfile")
     ]
     module, function = command.function.split(".")
-    getattr(importlib.import_module(f"jaxrec.cli.{module}"), function)(values)
+    getattr(load(f"jaxrec.cli.{module}"), function)(values)
