@@ -25,7 +25,7 @@ CONFIGS = {
     "pe_nmtf ratings by user": jaxrec.PENMTF(
         rank=4, target="rating", prior_side="user", middle="learned", epochs=5
     ),
-    "nmtf": jaxrec.NMTF(rank=48),
+    "nmtf": jaxrec.NMTF(rank=8),
     "nmtf optax": jaxrec.NMTF(rank=4, solver="optax", epochs=10),
     "hosvd": jaxrec.HOSVD(rank=12),
 }
