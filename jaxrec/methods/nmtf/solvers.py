@@ -162,7 +162,7 @@ def _extrapolated_sweep(config: FactorizationConfig, problem: Problem, state: St
     reach = streak / (streak + 2)
     ahead = jax.tree.map(lambda now, then: now + reach * (now - then), state.params, previous)
     trial = _sweep(config, problem, _project(ahead), _descend)
-    if trial.middle is not None:
+    if trial.middle is not None and state.params.middle is not None:
         is_free = epochs >= _EPOCHS_BEFORE_MIDDLE
         trial = trial._replace(middle=jnp.where(is_free, trial.middle, state.params.middle))
     loss = problem.loss(config, trial)
