@@ -29,6 +29,8 @@ def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 
 def as_id(value: object) -> str:
     """Ids are text: 7 and 7.0 both name "7", and Unicode's two ways to write é are one."""
+    if type(value) is str:
+        return normalized(value)
     if isinstance(value, float | np.floating) and value.is_integer():
         if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(f"The id {value} has lost digits as a float. Read ids as text.")

@@ -86,9 +86,9 @@ def _fields(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, 
 
 def _ids(saved: list[str]) -> pd.Index:
     """A file may tell apart ids that differ only in Unicode's form. Those stay as they are."""
-    if "".join(saved).isascii():
-        return pd.Index(saved, object)
     ids = as_ids(saved)
+    if ids.tolist() == saved:
+        return ids
     return pd.Index(np.where(ids.duplicated(keep=False), np.array(saved, object), ids), object)
 
 
