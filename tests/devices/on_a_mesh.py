@@ -23,7 +23,7 @@ CONFIGS = {
     "bpr": jaxrec.BPR(rank=8, batch_size=256),
     "pe_nmtf": jaxrec.PENMTF(rank=8),
     "pe_nmtf ratings by user": jaxrec.PENMTF(
-        rank=4, target="rating", prior_side="user", middle="learned", epochs=5
+        rank=4, target="rating", prior_side="user", middle="learned", epochs=10
     ),
     "nmtf": jaxrec.NMTF(rank=8),
     "nmtf optax": jaxrec.NMTF(rank=4, solver="optax", epochs=10),
