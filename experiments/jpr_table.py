@@ -1,11 +1,9 @@
 """The table of Kalloori, Li and Ricci (2019), in the paper's form and by default.
 
-    python experiments/jpr_table.py                        # on synthetic feedback
-    python experiments/jpr_table.py --ratings=u.data [--comparisons=F]
-    python experiments/jpr_table.py --events=votes.csv --positive=1 --negative=-1
-    python experiments/jpr_table.py --xing=interactions.csv
-
-With --parts, the table shows the default JPR without each of its parts instead.
+python experiments/jpr_table.py                        # on synthetic feedback
+python experiments/jpr_table.py --ratings=u.data [--comparisons=F]
+python experiments/jpr_table.py --events=votes.csv --positive=1 --negative=-1
+python experiments/jpr_table.py --xing=interactions.csv
 """
 
 from collections.abc import Sequence
@@ -28,15 +26,6 @@ METHODS = {
     "PUSH": PUSH(),
     "JPR": JPR(),
 }
-PARTS = {
-    "JPR": JPR(),
-    "without pairs": JPR(pair_weight=0),
-    "without push": JPR(push_weight=0),
-    "without either": JPR(pair_weight=0, push_weight=0),
-    "without choice": JPR(choice_weight=0),
-    "summed heights": JPR(push_height="sum"),
-    "flat penalty": JPR(regularization_power=0, regularization=3),
-}
 
 
 def read_xing(path: str) -> jaxrec.Feedback:
@@ -54,9 +43,8 @@ def read_flags() -> jaxrec.Feedback:
 
 
 def main(_: Sequence[str]) -> None:
-    methods = PARTS if FLAGS.parts else METHODS
     how = {"folds": FLAGS.folds} if FLAGS.folds > 1 else {"by": "random"}
-    print(jaxrec.compare(methods, read_flags(), **how).to_markdown())
+    print(jaxrec.compare(METHODS, read_flags(), **how).to_markdown())
 
 
 if __name__ == "__main__":
@@ -67,5 +55,4 @@ if __name__ == "__main__":
     flags.DEFINE_list("negative", None, "The events' negative actions.")
     flags.DEFINE_string("xing", None, "XING's interactions.csv of 2016.")
     flags.DEFINE_integer("folds", 1, "Folds; 1 means a single 80/20 split.")
-    flags.DEFINE_bool("parts", False, "Compare the default JPR with itself, less each part.")
     app.run(main)

@@ -54,7 +54,11 @@ def scaling(method: str, load: Workload) -> list[Row]:
     rows = []
     for part in ("tenth", "train"):
         train = jaxrec.Feedback.from_sparse(load.matrix(part)).settled()
-        fits = {OURS: lambda n, train=train: _fit(config_named(method, epochs=n), train)}
+        fits = {
+            OURS: lambda n, train=train: _fit(
+                config_named(method, epochs=n).with_fallbacks(), train
+            )
+        }
         (row,) = race_epochs(fits, 4 if load.is_large else 15, load.repeats)
         rows.append(dataclasses.replace(row, remark=f"{len(train):,} rows"))
     small, large = rows
@@ -89,7 +93,7 @@ def bpr_epoch(load: Workload) -> list[Row]:
 
 
 def jpr_to_bpr(load: Workload) -> list[Row]:
-    """Default JPR, with just enough epochs, to the best NDCG@10 of implicit's BPR in 100 epochs."""
+    """JPR with no trial and just enough epochs, to the best NDCG@10 of implicit's BPR."""
     return _jpr_against(load, lambda: _watch(load, _implicit_bpr(100), _liked(load), every=2))
 
 
@@ -162,7 +166,7 @@ def _jpr_against(load: Workload, curve_of_peer: Callable[[], list[Progress]]) ->
     best = max(point.ndcg for point in curve)
     peer = next(point for point in curve if point.ndcg >= _NEARLY * best)
     for epochs in range(1, jaxrec.JPR().epochs + 1):
-        config = jaxrec.JPR(epochs=epochs)
+        config = jaxrec.JPR(epochs=epochs).with_fallbacks()
         if (ndcg := load.ndcg(_fit(config, load.train))) >= peer.ndcg:
             break
     (ours,) = race({OURS: lambda: _fit(config, load.train)}, load.repeats)

@@ -35,6 +35,16 @@ def top_10(copies: int, load: Workload) -> list[Row]:
     return race(calls, load.repeats, _mean_score)
 
 
+def top_10_jpr(load: Workload) -> list[Row]:
+    """The same from the default JPR, with its neighbours, against factors of rank 128."""
+    model, users = jaxrec.fit(jaxrec.JPR(), load.train, progress=False), load.tested_users
+    factors = (np.tile(table, 2) for table in _factors(load.trained("als")))
+    peer = _as_implicit(jaxrec.Model.from_factors(load.train, *factors))
+    ids, seen = model.users[users], sparse.csr_matrix(model.seen[users], dtype=np.float32)
+    calls = {OURS: lambda: model.recommend(ids)} | _both_ways(lambda: peer.recommend(users, seen))
+    return race(calls, load.repeats)
+
+
 def one_user(load: Workload) -> list[Row]:
     """Ten unseen items for one user, who is another in each call."""
     model = load.trained("als")
@@ -117,4 +127,6 @@ def _mean_score(lists: Any) -> str:
 
 
 TASKS = {"top_10": functools.partial(top_10, 1), "top_10_rank_128": functools.partial(top_10, 2)}
-TASKS |= {task.__name__: task for task in (one_user, new_users, evaluate, save_and_load)}
+TASKS |= {
+    task.__name__: task for task in (top_10_jpr, one_user, new_users, evaluate, save_and_load)
+}

@@ -49,12 +49,15 @@ def _setting_flag(name: str, fields: dict[str, dataclasses.Field]) -> Flag:
     for method, field in fields.items():
         choices = field.metadata["choices"]
         meaning = (f"<{'|'.join(choices)}>: " if choices else "") + field.metadata["help"]
-        meanings.setdefault(meaning, {}).setdefault(field.default, []).append(method)
+        default = field.default
+        if default is None:
+            default = f"chosen, or else {field.metadata['fallback']},"
+        meanings.setdefault(meaning, {}).setdefault(default, []).append(method)
     sentences = []
     for meaning, defaults in meanings.items():
         each = (f"{value} for {', '.join(methods)}" for value, methods in defaults.items())
         sentences.append(f"{meaning} ({'; '.join(each)})")
-    (kind,) = {field.type for field in fields.values()}
+    (kind,) = {field.metadata["kind"] for field in fields.values()}
     return flag(name, kind, " ".join(sentences))
 
 
@@ -85,7 +88,7 @@ METHOD = [
     *(_setting_flag(name, fields) for name, fields in _settings().items()),
 ]
 SETTINGS_BY_METHOD = [
-    flag(f"{method}.{name}", field.type, field.metadata["help"])
+    flag(f"{method}.{name}", field.metadata["kind"], field.metadata["help"])
     for name, fields in _settings().items()
     for method, field in fields.items()
 ]

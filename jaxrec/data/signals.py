@@ -41,15 +41,40 @@ def grades_or_win_rates(feedback: Feedback, grades: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(grades), rates, grades).astype(np.float32, copy=False)
 
 
-def read_interest(feedback: Feedback) -> sparse.csr_array:
-    """Users x items, from 0.04 for the worst grade to 1 for the best: (stars / 5)^2 for ratings.
+def as_matrix(
+    feedback: Feedback, values: np.ndarray, use_dislikes: bool | None = True
+) -> sparse.csr_array:
+    """Users x items from a value for each seen pair, less the disliked ones if these are unused."""
+    seen = feedback.seen
+    if use_dislikes is not False:
+        return sparse.csr_array((values, seen.indices, seen.indptr), seen.shape)
+    kept = read_signals(feedback).signs >= 0
+    starts = np.pad(kept.cumsum(dtype=seen.indptr.dtype), (1, 0))[seen.indptr]
+    return sparse.csr_array((values[kept], seen.indices[kept], starts), seen.shape)
 
-    Even a dislike shows some interest.
+
+def read_interest(
+    feedback: Feedback, use_dislikes: bool | None = True, worst: float = 0.04
+) -> sparse.csr_array:
+    """Users x items, from `worst` for the worst grade to 1 for the best.
+
+    Even a dislike shows some interest. By default, a rating of 1 to 5 gives (stars / 5)^2.
     """
-    seen, grades = feedback.seen, grades_or_win_rates(feedback, read_signals(feedback).grades)
-    return sparse.csr_array(
-        ((0.2 + 0.8 * grades) ** 2, seen.indices.copy(), seen.indptr.copy()), seen.shape
-    )
+    grades, root = grades_or_win_rates(feedback, read_signals(feedback).grades), worst**0.5
+    return as_matrix(feedback, (root + (1 - root) * grades) ** 2, use_dislikes).copy()
+
+
+def read_likes(feedback: Feedback) -> np.ndarray:
+    """Whether each seen pair is relevant, or else mostly won comparisons, or is only described."""
+    _, _, grades, signs = read_signals(feedback)
+    filled = grades_or_win_rates(feedback, grades)
+    return (signs > 0) | ((signs == 0) & np.where(np.isnan(grades), filled >= 0.5, filled > 0.5))
+
+
+def count_likes(feedback: Feedback) -> np.ndarray:
+    """For each item, how many users like it."""
+    liked = feedback.seen.indices[read_likes(feedback)]
+    return np.bincount(liked, minlength=len(feedback.items)).astype(np.float32)
 
 
 def read_signals(feedback: Feedback) -> Signals:

@@ -2,10 +2,11 @@
 
 With l(i, j) = softplus(s_j - s_i), a relevant item's height H(i) sums l over the irrelevant
 items, and an irrelevant item's height G(j) sums it over the relevant ones. n counts both lists.
+A score may stand for several items, as that of a sampled item does.
 """
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +23,8 @@ def push_loss(
     *,
     relevant_where: ArrayLike | None = None,
     irrelevant_where: ArrayLike | None = None,
+    relevant_counts: ArrayLike = 1,
+    irrelevant_counts: ArrayLike = 1,
     weights: ArrayLike | None = None,
     reduce_fn: ReduceFn = jnp.mean,
 ) -> jax.Array:
@@ -38,11 +41,15 @@ def push_loss(
         irrelevant_scores: `[..., irrelevant]`.
         relevant_where: `[..., relevant]`, false for padding.
         irrelevant_where: `[..., irrelevant]`, false for padding.
+        relevant_counts: `[..., relevant]`, how many items each score stands for. May be fractions.
+        irrelevant_counts: `[..., irrelevant]`, likewise.
         weights: `[...]`, a factor for each user's loss.
         reduce_fn: reduces over the users who have any item; None gives a value for each user.
     """
-    lists = _lists(relevant_scores, relevant_where, irrelevant_scores, irrelevant_where)
-    return _list_loss(lambda heights: (heights**2).sum(-1), *lists, weights, reduce_fn)
+    relevant = _list(relevant_scores, relevant_where, relevant_counts)
+    irrelevant = _list(irrelevant_scores, irrelevant_where, irrelevant_counts)
+    totals = relevant.total(_heights(relevant, irrelevant) ** 2)
+    return _per_item(totals, relevant, irrelevant, weights, reduce_fn)
 
 
 def reverse_height_loss(
@@ -51,6 +58,8 @@ def reverse_height_loss(
     *,
     relevant_where: ArrayLike | None = None,
     irrelevant_where: ArrayLike | None = None,
+    relevant_counts: ArrayLike = 1,
+    irrelevant_counts: ArrayLike = 1,
     weights: ArrayLike | None = None,
     reduce_fn: ReduceFn = jnp.mean,
 ) -> jax.Array:
@@ -62,8 +71,10 @@ def reverse_height_loss(
     >>> print(f"{loss:.4f}")
     0.3483
     """
-    lists = _lists(relevant_scores, relevant_where, irrelevant_scores, irrelevant_where)
-    return _list_loss(lambda heights: jnp.log1p(heights).sum(-1), *lists, weights, reduce_fn)
+    relevant = _list(relevant_scores, relevant_where, relevant_counts)
+    irrelevant = _list(irrelevant_scores, irrelevant_where, irrelevant_counts)
+    totals = relevant.total(jnp.log1p(_heights(relevant, irrelevant)))
+    return _per_item(totals, relevant, irrelevant, weights, reduce_fn)
 
 
 def p_push_loss(
@@ -73,6 +84,8 @@ def p_push_loss(
     p: ArrayLike = 2,
     relevant_where: ArrayLike | None = None,
     irrelevant_where: ArrayLike | None = None,
+    relevant_counts: ArrayLike = 1,
+    irrelevant_counts: ArrayLike = 1,
     weights: ArrayLike | None = None,
     reduce_fn: ReduceFn = jnp.mean,
 ) -> jax.Array:
@@ -84,14 +97,12 @@ def p_push_loss(
     >>> print(f"{loss:.4f}")
     0.6608
     """
-
-    def total(heights: jax.Array) -> jax.Array:
-        # A power has no finite derivatives at 0.
-        flat = heights == 0
-        return masked(jnp.where(flat, 1, heights) ** p, ~flat).sum(-1)
-
-    lists = _lists(irrelevant_scores, irrelevant_where, relevant_scores, relevant_where, sign=-1)
-    return _list_loss(total, *lists, weights, reduce_fn)
+    relevant = _list(relevant_scores, relevant_where, relevant_counts)
+    irrelevant = _list(irrelevant_scores, irrelevant_where, irrelevant_counts)
+    heights = _heights(irrelevant.negated(), relevant.negated())
+    flat = heights == 0  # A power has no finite derivatives at 0.
+    totals = irrelevant.total(masked(jnp.where(flat, 1, heights) ** p, ~flat))
+    return _per_item(totals, relevant, irrelevant, weights, reduce_fn)
 
 
 def infinite_push_loss(
@@ -100,6 +111,8 @@ def infinite_push_loss(
     *,
     relevant_where: ArrayLike | None = None,
     irrelevant_where: ArrayLike | None = None,
+    relevant_counts: ArrayLike = 1,
+    irrelevant_counts: ArrayLike = 1,
     weights: ArrayLike | None = None,
     reduce_fn: ReduceFn = jnp.mean,
 ) -> jax.Array:
@@ -111,8 +124,10 @@ def infinite_push_loss(
     >>> print(f"{loss:.4f}")
     0.2896
     """
-    lists = _lists(irrelevant_scores, irrelevant_where, relevant_scores, relevant_where, sign=-1)
-    return _list_loss(lambda heights: heights.max(-1, initial=0), *lists, weights, reduce_fn)
+    relevant = _list(relevant_scores, relevant_where, relevant_counts)
+    irrelevant = _list(irrelevant_scores, irrelevant_where, irrelevant_counts)
+    highest = _heights(irrelevant.negated(), relevant.negated()).max(-1, initial=0)
+    return _per_item(highest, relevant, irrelevant, weights, reduce_fn)
 
 
 def sampled_push_loss(
@@ -160,53 +175,56 @@ def sampled_push_loss(
     return reduce(scale * (first * second).mean(0), where, weights, reduce_fn)
 
 
-_List = tuple[jax.Array, jax.Array]
+class _List(NamedTuple):
+    """Scores, and how many items each stands for. A masked entry has 0 for both."""
+
+    scores: jax.Array
+    counts: jax.Array
+
+    def negated(self) -> "_List":
+        """Negated scores turn H into G."""
+        return _List(-self.scores, self.counts)
+
+    def total(self, values: jax.Array) -> jax.Array:
+        """The sum over the items that the scores stand for."""
+        return (jnp.broadcast_to(self.counts, values.shape) * values).sum(-1)
+
+    def for_users(self, users: tuple[int, ...]) -> "_List":
+        return _List(*(jnp.broadcast_to(array, (*users, array.shape[-1])) for array in self))
 
 
-def _lists(
-    scores: ArrayLike,
-    where: ArrayLike | None,
-    rivals: ArrayLike,
-    rivals_where: ArrayLike | None,
-    sign: int = 1,
-) -> tuple[_List, _List]:
-    """Two (scores, mask) pairs over the same users. Negated scores turn H into G."""
-    values = [sign * masked(scores, where), sign * masked(rivals, rivals_where)]
-    if min(v.ndim for v in values) == 0:
+def _list(scores: ArrayLike, where: ArrayLike | None, counts: ArrayLike) -> _List:
+    scores = masked(scores, where)
+    if scores.ndim == 0:
         raise ValueError("A push loss takes lists: the last axis holds one user's scores.")
-    users = jnp.broadcast_shapes(*(v.shape[:-1] for v in values))
-    values = [jnp.broadcast_to(v, (*users, v.shape[-1])) for v in values]
-    masks = [
-        jnp.broadcast_to(jnp.asarray(True if mask is None else mask, bool), v.shape)
-        for v, mask in zip(values, (where, rivals_where), strict=True)
-    ]
-    return (values[0], masks[0]), (values[1], masks[1])
+    return _List(scores, masked(jnp.broadcast_to(counts, scores.shape), where))
 
 
-def _list_loss(
-    total: Callable[[jax.Array], jax.Array],
-    items: _List,
-    rivals: _List,
+def _per_item(
+    totals: jax.Array,
+    relevant: _List,
+    irrelevant: _List,
     weights: ArrayLike | None,
     reduce_fn: ReduceFn,
 ) -> jax.Array:
-    (scores, where), (_, rivals_where) = items, rivals
-    sizes = where.sum(-1) + rivals_where.sum(-1)
-    losses = total(masked(_heights(scores, *rivals), where)) / jnp.maximum(sizes, 1)
-    return reduce(losses, sizes > 0, weights, reduce_fn)
+    """Divides each user's total by n, and reduces over the users who have any item."""
+    sizes = jnp.add(*jnp.broadcast_arrays(relevant.counts.sum(-1), irrelevant.counts.sum(-1)))
+    return reduce(totals / jnp.where(sizes > 0, sizes, 1), sizes > 0, weights, reduce_fn)
 
 
-def _heights(scores: jax.Array, rivals: jax.Array, rivals_where: jax.Array) -> jax.Array:
-    """For each score, the sum over rivals of softplus(rival - score)."""
+def _heights(items: _List, negatives: _List) -> jax.Array:
+    """For each item, the sum over negatives of softplus(negative - item); 0 if it is masked."""
+    users = jnp.broadcast_shapes(items.scores.shape[:-1], negatives.scores.shape[:-1])
+    (scores, counts), negatives = items.for_users(users), negatives.for_users(users)
 
-    def against(rivals: jax.Array, where: jax.Array) -> jax.Array:
-        gaps = rivals[..., None] - scores[..., None, :]
-        return jnp.where(where[..., None], jax.nn.softplus(gaps), 0).sum(-2)
+    def against(block: _List) -> jax.Array:
+        gaps, repeats = block.scores[..., None] - scores[..., None, :], block.counts[..., None]
+        return (repeats * jnp.where(repeats > 0, jax.nn.softplus(gaps), 0)).sum(-2)
 
     width = max(_PAIRS_AT_ONCE // max(scores.size, 1), 8)
-    blocks = math.ceil(rivals.shape[-1] / width)
+    blocks = math.ceil(negatives.scores.shape[-1] / width)
     if blocks <= 1:
-        return against(rivals, rivals_where)
+        return masked(against(negatives), counts > 0)
 
     def in_blocks(values: jax.Array) -> jax.Array:
         padding = [(0, 0)] * (values.ndim - 1) + [(0, blocks * width - values.shape[-1])]
@@ -215,7 +233,7 @@ def _heights(scores: jax.Array, rivals: jax.Array, rivals_where: jax.Array) -> j
 
     # The backward pass forms each block's pairs again, rather than keeping them all.
     def add_block(heights: jax.Array, block: _List) -> tuple[jax.Array, None]:
-        return heights + jax.checkpoint(against)(*block), None
+        return heights + jax.checkpoint(against)(block), None
 
-    zeros = jnp.zeros(scores.shape, jnp.result_type(scores, rivals))
-    return jax.lax.scan(add_block, zeros, (in_blocks(rivals), in_blocks(rivals_where)))[0]
+    zeros = jnp.zeros(scores.shape, jnp.result_type(scores, *negatives))
+    return masked(jax.lax.scan(add_block, zeros, jax.tree.map(in_blocks, negatives))[0], counts > 0)

@@ -9,6 +9,9 @@ from typing import Any, ClassVar, Self
 from jaxrec.errors import InputError
 from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
+# What a file or a record holds in place of a function of the user's own.
+OWN = "own"
+
 
 def setting(
     default: Any,
@@ -17,10 +20,28 @@ def setting(
     at_least: float = 0,
     at_most: float = math.inf,
     choices: Sequence[str] = (),
+    or_function: bool = False,
 ) -> Any:
     """A config field. Floats are traced, so changing one compiles nothing; the rest are static."""
     limits = {"at_least": at_least, "at_most": at_most, "choices": choices}
-    return dataclasses.field(default=default, metadata={"help": help, **limits})
+    details = {"help": help, "kind": type(default), "or_function": or_function, **limits}
+    return dataclasses.field(default=default, metadata=details)
+
+
+def open_setting(fallback: Any, help: str, **limits: Any) -> Any:
+    """A field that is None unless given, and that `fit` then chooses, or sets to `fallback`."""
+    details = setting(fallback, help, **limits).metadata | {"fallback": fallback}
+    return dataclasses.field(default=None, metadata=details)
+
+
+def dislikes_switch() -> Any:
+    """The field `use_dislikes`."""
+    return open_setting(True, "Whether a dislike counts as a little interest, and not as none.")
+
+
+def popularity_prior() -> Any:
+    """The field `popularity_weight`."""
+    return open_setting(0.0, "Weight in a score of the share of users who like the item.")
 
 
 def memory_limit(n_bytes: float = DEFAULT_MAX_BYTES) -> Any:
@@ -41,15 +62,42 @@ class Config:
     Attributes:
         name: the method's name on the command line and in saved models.
         implementation: the module that holds its functions; see `jaxrec.methods.protocol`.
+        trial_epochs: if it has epochs, how many a run gets that only serves to choose settings.
     """
 
     name: ClassVar[str]
     implementation: ClassVar[str]
+    trial_epochs: ClassVar[int] = 6
 
     @property
     def predicts_ratings(self) -> bool:
         """Whether scores are on the rating scale, and not just an order."""
         return False
+
+    @property
+    def open_settings(self) -> tuple[str, ...]:
+        """The names of the settings that are left for `fit` to choose."""
+        return tuple(name for name, value in vars(self).items() if value is None)
+
+    @property
+    def open_weights(self) -> tuple[str, ...]:
+        """Those of them that the method's own `weigh` chooses."""
+        return ()
+
+    @property
+    def open_to_trials(self) -> tuple[str, ...]:
+        """Those that trials choose if dislikes outweigh likes. None undoes a given setting."""
+        return tuple(name for name in self.open_settings if not self.predicts_ratings)
+
+    def with_fallbacks(self) -> Self:
+        """The config with a fixed value for every open setting, so that `fit` chooses nothing."""
+        fields = [field for field in dataclasses.fields(self) if field.name in self.open_settings]
+        fallbacks = {field.name: field.metadata["fallback"] for field in fields}
+        return dataclasses.replace(self, **fallbacks) if fallbacks else self
+
+    def as_data(self) -> dict[str, Any]:
+        """The settings by name, as JSON can hold them."""
+        return {name: OWN if callable(value) else value for name, value in vars(self).items()}
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -65,7 +113,9 @@ class Config:
 
 def _checked(field: dataclasses.Field, value: Any) -> Any:
     low, high, choices = (field.metadata[key] for key in ("at_least", "at_most", "choices"))
-    kind: Any = field.type
+    kind, or_function = field.metadata["kind"], field.metadata["or_function"]
+    if (value is None and "fallback" in field.metadata) or (or_function and callable(value)):
+        return value
     if kind in (int, float):
         allowed: Any = numbers.Integral if kind is int else numbers.Real
         if isinstance(value, allowed) and math.isfinite(value) and low <= value <= high:
@@ -76,4 +126,5 @@ def _checked(field: dataclasses.Field, value: Any) -> Any:
         return value
     else:
         expected = f"one of {', '.join(choices)}" if choices else f"a {kind.__name__}"
+        expected += ", or in Python a function" * or_function
     raise InputError(f"{field.name} must be {expected}; got {value!r}.")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.hiding import Hidden
 from jaxrec.methods.config import Config
 from jaxrec.ops.scorers import Scorer
 
@@ -20,7 +21,6 @@ class Method(Protocol):
     """A module of pure functions. Only methods whose config has `epochs` need `step`.
 
     A module whose scorer is not `Factors` lists its classes, which are named tuples, in `SCORERS`.
-    It may give `COMPILER_OPTIONS` for `fit` to compile its step with.
     """
 
     def prepare(self, config: Any, feedback: Feedback) -> Any:
@@ -46,6 +46,20 @@ class Method(Protocol):
         self, config: Any, scorer: Any, extras: Extras, history: Feedback
     ) -> tuple[Scorer, Extras]:
         """The scorer and extras for the users of `history`, whose items are the model's."""
+
+    def compiler_options(self, config: Any) -> dict[str, str | int]:
+        """Optional. What `fit` compiles the step with."""
+
+    def suggest(self, config: Any, feedback: Feedback) -> Config:
+        """Optional. The config with a value for those open settings that need no trial."""
+
+    def weigh(
+        self, config: Any, trial: Any, scorer: Any, seen: Any, hidden: Hidden
+    ) -> tuple[Config, float]:
+        """Optional. The trial's config with the best values for the weights open in `config`.
+
+        `scorer` was trained with `trial` on the pairs `seen`. Also gives the merit of the result.
+        """
 
     def start_from(self, config: Any, state: Any, data: Any, scorer: Any, extras: Extras) -> Any:
         """Optional. A fresh state with what a model knows, whose users and items come first."""
@@ -77,7 +91,7 @@ def register_configs(*classes: type[Config]) -> None:
     """Makes configs pytrees whose leaves are their floats and `epochs`, which no step reads."""
     for cls in classes:
         fields = dataclasses.fields(cls)
-        traced = [field.name for field in fields if field.type is float or field.name == "epochs"]
+        traced = [f.name for f in fields if f.metadata["kind"] is float or f.name == "epochs"]
         _register(cls, traced, [field.name for field in fields if field.name not in traced])
 
 

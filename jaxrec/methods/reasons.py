@@ -1,5 +1,6 @@
 """The frozen block of a trained model, in words. Its columns come first in the factors."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,13 @@ _PAIRS_AT_ONCE = 2**12
 
 
 def explanation(
-    extras: Extras, frozen: np.ndarray, item: int, rest: dict[str, float], *, of_items: bool = True
+    extras: Extras,
+    frozen: np.ndarray,
+    item: int,
+    rest: dict[str, float],
+    *,
+    of_items: bool = True,
+    past: Sequence[tuple[str, str, float]] = (),
 ) -> pd.DataFrame:
     """A row for each part of a score: part, kind, contribution, and the item's mentions.
 
@@ -32,6 +39,7 @@ def explanation(
         item: the item's position.
         rest: the other parts of the score, by name.
         of_items: whether the columns hold what was said of items, and not what users said.
+        past: the part, kind and contribution of items in the user's history.
     """
     rows: list[tuple] = []
     if frozen.size:
@@ -56,6 +64,7 @@ def explanation(
         drawbacks = [(aspects[n], "drawback", 0.0, praise[n], complaints[n]) for n in worst]
         rows = rows[:_MOST_REASONS] + drawbacks[:_MOST_DRAWBACKS]
         rest = {part: value for part, value in others.items() if value} | rest
+    rows += [(*row, None, None) for row in past]
     rows += [(part, "rest", float(value), None, None) for part, value in rest.items()]
     table = pd.DataFrame(rows, columns=["part", "kind", "contribution", "praise", "complaints"])
     return table.astype({"praise": "Int64", "complaints": "Int64"})
@@ -81,6 +90,11 @@ def frozen_share(whole: Factors, n_frozen: int, users: Any, items: Any) -> float
         products = whole.user_factors[users[some]] * whole.item_factors[items[some]]
         parts[some] = products[:, :n_frozen].sum(1)
         totals[some] += products.sum(1)
+    return mean_share(parts, totals)
+
+
+def mean_share(parts: np.ndarray, totals: np.ndarray) -> float:
+    """The mean of part / total, where no part counts for more than its whole score."""
     return float(np.mean(parts / np.where(totals > 0, np.maximum(totals, parts), 1)))
 
 

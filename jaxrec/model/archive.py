@@ -42,6 +42,7 @@ def opened(
         with Path(path).expanduser().open("rb") as file:
             arrays = _read(file, noun, version_name, newest)
         header = json.loads(arrays.pop("header").tobytes())
+        header[version_name] = int(arrays[version_name])
         # A zip's directory has no checksum.
         yield header, {name: arrays[name] for name in header.get("arrays", arrays)}
     except (InputError, OSError) as error:

@@ -5,6 +5,7 @@ import functools
 import logging
 import numbers
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Model:
     """What `jaxrec.fit` and `jaxrec.load` return.
 
     Attributes:
-        config: the method and its settings.
+        config: the method and its settings, with those that `fit` chose.
         users: the users' ids, in the order of the scorer's rows.
         items: the items' ids, likewise.
         scorer: the NumPy arrays behind the scores, such as `scorer.item_factors`.
@@ -170,7 +171,7 @@ class Model:
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The parts of one score, as a frame whose `contribution` column adds up to it.
 
-        The parts are the method's own: aspects, past items, or liking and choice.
+        The parts are the method's own: aspects, past items, popularity, liking and choice.
         """
         (row,), (column,) = self._user_positions([user]), _known(self.items, [item], "item", "")
         return self._call("explain", int(row), int(column), self.items)
@@ -272,9 +273,12 @@ class Model:
         return np.sort(positions[positions >= 0])
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Opens a model that `Model.save` wrote."""
-    return Model(**storage.load(path))
+def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model:
+    """Opens a model that `Model.save` wrote.
+
+    A file holds no code, so a `loss` or `score` of your own is given again by that name.
+    """
+    return Model(**storage.load(path, functions))
 
 
 def check_list_length(k: int) -> None:

@@ -57,6 +57,13 @@ class Devices:
             return decision
         return bool(multihost_utils.broadcast_one_to_all(np.int32(decision)))
 
+    def agree_on(self, numbers: list[float]) -> list[float]:
+        """The first process's numbers, bit for bit, in every process."""
+        if not self.span_processes:
+            return numbers
+        bits = multihost_utils.broadcast_one_to_all(np.array(numbers, float).view(np.int32))
+        return np.asarray(bits).view(float).tolist()
+
     def place_like(self, model: jax.Array, array: np.ndarray) -> jax.Array:
         """Copies or splits the array, as `model` is."""
         return self.copy(array) if model.is_fully_replicated else self.split(array)

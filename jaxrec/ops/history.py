@@ -12,7 +12,7 @@ from jaxrec.ops.scorers import rows_or_zeros, taken
 from jaxrec.ops.sparse import Rows
 
 _ENTRIES_AT_ONCE = 2**16
-_PRODUCTS_AT_ONCE = 2**18
+_PRODUCTS_AT_ONCE = 2**16
 
 
 class HistoryProduct(NamedTuple):
@@ -59,6 +59,15 @@ class HistoryProduct(NamedTuple):
     def similarity(self) -> "HistoryProduct":
         """An item is like those that a history of it alone would recommend."""
         return self.for_history(sparse.eye_array(self.shape[1], format="csr"))
+
+    def parts(self, user: int, item: int) -> tuple[np.ndarray, np.ndarray]:
+        """The entries of a user's history, and what each adds to the item's score."""
+        values, columns, starts, _, weights, targets = jax.device_get(self)
+        entries = np.arange(starts[user], starts[user + 1])
+        past = columns[entries]
+        if targets is None:
+            return entries, values[entries] * weights[past, item]
+        return entries, values[entries] * (weights[past] * (targets[past] == item)).sum(1)
 
     def fold(
         self, users: jax.Array, add: Callable[[jax.Array, Rows], jax.Array], total: jax.Array
@@ -142,16 +151,29 @@ class _Ranker(NamedTuple):
 
     def __call__(self, queries: jax.Array) -> jax.Array:
         *_, biases, weights, targets = self.scorer
+        if targets is not None:
+            return self.onto(jnp.broadcast_to(biases, (len(queries), len(biases))), queries)
+        zeros = jnp.zeros((len(queries), weights.shape[1]))
+        scores = self.scorer.fold(queries, lambda scores, part: scores + part @ weights, zeros)
+        return scores[:, self.items] + biases[None]
 
-        def add(scores: jax.Array, part: Rows) -> jax.Array:
-            if targets is None:
-                return scores + part @ weights
-            cells = scores.at[part.row_numbers()[:, None], targets[part.columns]]
-            return cells.add(part.values[:, None] * weights[part.columns], mode="drop")
+    def onto(self, scores: jax.Array, queries: jax.Array) -> jax.Array:
+        """Adds a sparse matrix's products to other scores, and touches no other cell."""
+        *_, weights, targets = self.scorer
 
-        width = weights.shape[1] if targets is None else len(biases)
-        scores = self.scorer.fold(queries, add, jnp.zeros((len(queries), width)))
-        return (scores[:, self.items] if targets is None else scores) + biases[None]
+        def add(cells: jax.Array, part: Rows) -> jax.Array:
+            places = targets[part.columns]
+            is_listed = places < scores.shape[1]
+            places = jnp.where(
+                is_listed, part.row_numbers()[:, None] * scores.shape[1] + places, scores.size
+            )
+            return cells.at[places].add(
+                part.values[:, None] * weights[part.columns],
+                mode="drop",
+                wrap_negative_indices=False,
+            )
+
+        return self.scorer.fold(queries, add, scores.ravel()).reshape(scores.shape)
 
     def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
         *_, biases, weights, targets = self.scorer

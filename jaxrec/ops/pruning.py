@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxrec.ops.blocks import Blocks
 from jaxrec.ops.scorers import Factors
 from jaxrec.ops.shelf import Shelf, shelve
 from jaxrec.ops.top_k import top_k
@@ -25,6 +26,8 @@ def pruned_top_k(
     """The same as `top_k`, but quicker for many users of `Factors`."""
     scorer, listed = shelf.scorer, shelf.listed
     is_large = len(listed) >= _FEWEST_ITEMS and len(users) * len(listed) >= _FEWEST_SCORES
+    if is_large and isinstance(scorer, Blocks):
+        scorer = scorer.simplest()
     if not (isinstance(scorer, Factors) and is_large and k < _SHARES[0] * len(listed)):
         return top_k(shelf, users, k, hidden, demoted)
     heads, ceilings = _heads_and_ceilings(scorer, users, listed)

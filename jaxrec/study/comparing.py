@@ -1,6 +1,5 @@
 """Several methods on the same folds."""
 
-import dataclasses
 import logging
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -74,7 +73,7 @@ def compare(
     options = {"folds": folds, "by": by, "test_fraction": test_fraction, "k": k, "seed": seed}
     record = {
         "methods": {
-            label: {"method": config.name, "config": dataclasses.asdict(config)}
+            label: {"method": config.name, "config": config.as_data()}
             for label, config in configs.items()
         },
         "options": options | {"metrics": shown},

@@ -11,7 +11,14 @@ Range = tuple[float, float]
 # A number n stands for the range from the config's own value divided by n, to n times that value.
 _SPACES: dict[type[Config], dict[str, Range | float]] = {
     PairwiseConfig: {"learning_rate": 5, "regularization": 8},
-    JPR: {"pair_weight": 4, "push_weight": 4, "choice_weight": 5, "choice_shrinkage": 2},
+    JPR: {
+        "pair_weight": 4,
+        "push_weight": 4,
+        "choice_weight": 5,
+        "choice_shrinkage": 2,
+        "temperature": 2,
+        "dislike_weight": (0.02, 1),
+    },
     FactorizationConfig: {
         "regularization": 3,
         "degree_power": (0, 0.5),

@@ -31,7 +31,7 @@ class Tuning(NamedTuple):
         """The text of a file for `jaxrec train --flagfile` or `jaxrec compare --models`."""
         start = self.trials[self.metric].iloc[0]
         note = f"# Validation {self.metric}: {self.score:.4f}, from {start:.4f} at the start."
-        settings = {"model": self.config.name, **dataclasses.asdict(self.config)}
+        settings = {"model": self.config.name, **self.config.as_data()}
         return "\n".join([note, *(f"--{name}={value}" for name, value in settings.items())])
 
 
@@ -64,7 +64,9 @@ def tune(
         progress: whether to show a bar; by default in terminals and notebooks.
     """
     optuna = _optuna()
-    ranges = {n: r for n, r in (space or space_of(config)).items() if n not in fixed}
+    ranges = {
+        n: r for n, r in (space or space_of(config.with_fallbacks())).items() if n not in fixed
+    }
     if unknown := ranges.keys() - vars(config).keys():
         raise InputError(f"{config.name} has no setting {min(unknown)!r}.")
     if not ranges or trials < 1:
@@ -75,11 +77,14 @@ def tune(
         train, validation = split(train, validation_fraction, by="user", seed=seed)
     train, k = train.settled(), (metric or "").rpartition("@")[2]
 
-    def figures_of(config: Config) -> dict[str, float]:
+    def tried_out(config: Config) -> tuple[Config, dict[str, float]]:
         model = fit(config, train, seed=seed, progress=False)
-        return evaluate(model, validation, k=int(k) if k.isdigit() else 10)
+        return model.config, evaluate(model, validation, k=int(k) if k.isdigit() else 10)
 
-    first = figures_of(config)
+    # Later trials keep what the first fit chose, and search around that.
+    config, first = tried_out(config)
+    if not space:
+        ranges = {name: span for name, span in space_of(config).items() if name not in fixed}
     metric = metric or main_metric(first)
     if metric not in first:
         raise InputError(f"No metric is called {metric!r}: {', '.join(first)}.")
@@ -91,7 +96,7 @@ def tune(
         settings = {name: _suggest(trial, config, name, *ends) for name, ends in ranges.items()}
         tried = dataclasses.replace(config, **settings)
         try:
-            results.append((tried, figures_of(tried)[metric]))
+            results.append((tried, tried_out(tried)[1][metric]))
             study.tell(trial, merit(metric, results[-1][1]))
         except DivergenceError:
             results.append((tried, float("nan")))

@@ -18,7 +18,7 @@ from jaxrec.ops.devices import Devices
 from jaxrec.training.progress import Progress
 
 _log = logging.getLogger(__name__)
-_VERSION = "checkpoint_version", 1
+_VERSION = "checkpoint_version", 2
 
 
 @dataclasses.dataclass
@@ -29,14 +29,14 @@ class Checkpoints:
         path: None keeps no file.
         every: the fewest seconds between two saves.
         describe: gives all that the run's bits depend on, by name.
-        chosen_epochs: once a validation share has chosen the number of epochs, that number.
+        chosen: the settings that trial runs or a validation share have chosen so far.
     """
 
     path: Path | None
     every: float
     devices: Devices
     describe: Callable[[], dict[str, Any]]
-    chosen_epochs: int | None = None
+    chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
     _found: Progress | None = None
     _saved_at: float = dataclasses.field(default_factory=time.monotonic)
 
@@ -90,7 +90,7 @@ class Checkpoints:
             leaves = enumerate(jax.tree.leaves(getattr(progress, part)))
             arrays |= {f"{part}/{n}": self.devices.fetch(leaf) for n, leaf in leaves}
         if self.devices.is_first_process:
-            header = {"run": self._run, "history": progress.history, "chosen": self.chosen_epochs}
+            header = {"run": self._run, "history": progress.history, "chosen": self.chosen}
             try:
                 archive.write(self.path, header, arrays)
             except InputError as error:  # Stopping would lose more.
@@ -105,6 +105,8 @@ class Checkpoints:
         assert self.path is not None
         run = self._run
         with archive.opened(self.path, "checkpoint", *_VERSION) as (header, arrays):
+            if header[_VERSION[0]] != _VERSION[1]:
+                raise InputError("an earlier jaxrec wrote it. Leave out --resume to start anew.")
             for name, now in run.items():
                 if (then := header["run"].get(name)) != now:
                     other = (
@@ -115,7 +117,7 @@ class Checkpoints:
                     )
             state, best = (list(archive.under(p, arrays).values()) for p in ("state/", "best/"))
             self._found = Progress(state, tuple(header["history"]), best)
-            self.chosen_epochs = header["chosen"]
+            self.chosen = header["chosen"]
 
 
 def discard(path: str | os.PathLike[str]) -> None:

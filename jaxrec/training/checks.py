@@ -9,6 +9,7 @@ from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.rubric import is_action, list_actions
+from jaxrec.data.signals import read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import method_of
@@ -27,6 +28,8 @@ def check_arguments(config: Config, train: Feedback, seed: int, patience: int) -
         raise InputError(f"patience must be 1 or more; got {patience!r}.")
     if not len(train):
         raise InputError("The training feedback has no rows.")
+    if getattr(config, "use_dislikes", None) is False and (read_signals(train).signs < 0).all():
+        raise InputError("The feedback holds only dislikes. Leave out use_dislikes=False.")
     events, rubric = train.tables.get("events"), train.rubric
     if events is None or events.empty:
         return

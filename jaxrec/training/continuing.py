@@ -14,7 +14,16 @@ from jaxrec.methods.protocol import method_of
 from jaxrec.model.model import Model
 
 _DESCRIBING = {"reviews", "aspects"}
-_SHAPING = "name", "rank", "free_rank", "target", "prior_side"
+_SHAPING = "name", "rank", "free_rank", "target", "prior_side", "score"
+
+
+def inherit(config: Config, start: Model) -> Config:
+    """Open settings take the model's values, since no pair is hidden from it any more."""
+    if config.name != start.config.name:
+        return config
+    return dataclasses.replace(
+        config, **{n: getattr(start.config, n) for n in config.open_settings}
+    )
 
 
 def check_start(config: Config, start: Model) -> None:

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,7 +25,9 @@ def states_after(
     On an accelerator, the next epoch is under way before one's loss is read, so that it never
     waits for the host. On a CPU that would only take memory.
     """
-    step, data = _compiled_step(config.implementation), _for_steps(data)
+    method = method_of(config)
+    options = method.compiler_options(config) if hasattr(method, "compiler_options") else {}
+    step, data = _compiled_step(**options), _for_steps(data)
     last, ahead = getattr(config, "epochs", 0), _epochs_ahead()
     under_way: collections.deque = collections.deque()
     for epoch in range(done + 1, last + 1):
@@ -54,8 +55,7 @@ def _init(config: Config, data: Any, seed: int, optimizer: Any) -> Any:
 
 
 @functools.cache
-def _compiled_step(implementation: str) -> Any:
-    options = getattr(sys.modules[implementation], "COMPILER_OPTIONS", None)
+def _compiled_step(**options: str | int) -> Any:
     return jax.jit(_step, static_argnames="optimizer", compiler_options=options)
 
 

@@ -1,4 +1,4 @@
-"""`fit`: prepare, init, a step for each epoch, finish."""
+"""`fit`: choose the open settings, prepare, init, a step for each epoch, finish."""
 
 import dataclasses
 import functools
@@ -26,6 +26,7 @@ from jaxrec.ops.devices import Devices, outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints
 from jaxrec.training.checks import check_abilities, check_arguments
+from jaxrec.training.choosing import choose
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,8 @@ def fit(
     """Trains a method on feedback.
 
     Args:
-        config: the method and its settings, such as `jaxrec.JPR(rank=64)`.
+        config: the method and its settings, such as `jaxrec.JPR(rank=64)`. Those that are None are
+            chosen by a trial run on part of `train`, or taken from `start_from`.
         train: from `jaxrec.read_feedback`.
         seed: one seed gives the same model, bit for bit, on one machine.
         optimizer: any optax transformation, in place of the config's optimizer and rate.
@@ -70,20 +72,28 @@ def fit(
         DivergenceError: if training leaves the finite numbers.
     """
     check_arguments(config, train, seed, patience)
+    given = config
+    if isinstance(start_from, Model):
+        config = continuing.inherit(config, start_from)
     check_abilities(config, mesh, start_from, checkpoint, resume)
-    run = _Run(seed, optimizer, patience, progress, mesh, start_from)
+    run = _Run(seed, optimizer, patience, progress, mesh, start_from, config.name)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
-    describe = functools.partial(_describe, run, config, train, validation)
+    describe = functools.partial(_describe, run, given, train, validation)
     checkpoints = Checkpoints(path, checkpoint_every, Devices.of(mesh), describe)
     checkpoints.open(resume)
+    if config.open_settings:
+        train = train.settled()
+        checkpoints.chosen = checkpoints.chosen or _choose(run, config, train)
+        settings = {name: checkpoints.chosen[name] for name in config.open_settings}
+        config = dataclasses.replace(config, **settings)
     if validation is None or isinstance(validation, Feedback):
         return _train(run, config, train, validation, checkpoints)
     part, held_out = split(train, validation, by="user", seed=seed)
     if hasattr(config, "epochs"):
-        if checkpoints.chosen_epochs is None:
+        if "epochs" not in checkpoints.chosen:
             chosen: Any = _train(run, config, part, held_out, checkpoints).config
-            checkpoints.chosen_epochs = chosen.epochs
-        config = _with_epochs(config, checkpoints.chosen_epochs)
+            checkpoints.chosen["epochs"] = chosen.epochs
+        config = _with_epochs(config, checkpoints.chosen["epochs"])
     return _train(run, config, train, None, checkpoints)
 
 
@@ -94,6 +104,18 @@ class _Run(NamedTuple):
     shows_bar: bool | None
     mesh: Mesh | None
     start: Model | None
+    label: str
+
+
+def _choose(run: _Run, config: Config, train: Feedback) -> dict[str, Any]:
+    """The values for the open settings. Trials are small, and each process runs them alone."""
+    alone, nowhere = run._replace(mesh=None, label="trial"), Checkpoints(None, 0, Devices(), dict)
+    chosen = choose(
+        config, train, run.seed, lambda trial, part: _train(alone, trial, part, None, nowhere)
+    )
+    own = {name: getattr(chosen, name) for name in config.open_settings}
+    agreed = Devices.of(run.mesh).agree_on(list(own.values()))
+    return {name: type(own[name])(value) for name, value in zip(own, agreed, strict=True)}
 
 
 def _train(
@@ -124,7 +146,7 @@ def _train(
     hidden = None if run.shows_bar is None and total else not (run.shows_bar and total)
     steps = epochs.states_after(done, config, progress.state, data, run.seed, run.optimizer)
     try:
-        with tqdm(desc=config.name, total=total, initial=done, unit="epoch", disable=hidden) as bar:
+        with tqdm(desc=run.label, total=total, initial=done, unit="epoch", disable=hidden) as bar:
             while progress.epochs_since_best < run.patience and (step := next(steps, None)):
                 state, row = step
                 progress = progress.after(state, row, figures_of(state))
@@ -155,7 +177,7 @@ def _describe(
     run: _Run, config: Config, train: Feedback, validation: Feedback | float | None
 ) -> dict[str, Any]:
     """All that the state after an epoch depends on."""
-    settings = {n: v for n, v in vars(config).items() if n not in ("epochs", "max_bytes")}
+    settings = {n: v for n, v in config.as_data().items() if n not in ("epochs", "max_bytes")}
     held_out = fingerprint(validation) if isinstance(validation, Feedback) else repr(validation)
     start = jax.device_get(jax.tree.leaves(run.start and run.start.scorer))
     return {

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import subprocess
@@ -46,7 +47,10 @@ def test_training_on_from_a_model_keeps_its_settings(run, files, model, tmp_path
     flags = {"start_from": files / "model.npz", "ratings": files / "test-ratings.csv", "epochs": 2}
     assert run("train", **flags, out=tmp_path / "m")[0] == 0
     longer = jaxrec.load(tmp_path / "m")
-    assert longer.config == jaxrec.JPR(rank=16, epochs=2) and longer.seen.nnz > model.seen.nnz
+    assert (
+        longer.config == dataclasses.replace(model.config, epochs=2)
+        and longer.seen.nnz > model.seen.nnz
+    )
 
 
 def test_commands_print_what_python_returns(run, files, model, halves):

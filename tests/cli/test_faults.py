@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -40,7 +41,7 @@ def wait_for(path, process):
 
 
 def bits(model):
-    return b"".join(array.tobytes() for array in model.scorer)
+    return b"".join(array.tobytes() for array in jax.tree.leaves(model.scorer))
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,7 @@ def test_kills_at_random_moments_damage_nothing(training, out, model, unbroken, 
         kills += ending_of(process)[0] == -signal.SIGKILL
         assert bits(jaxrec.load(out)) in (bits(model), bits(unbroken))
         if checkpoint.exists():
-            with archive.opened(checkpoint, "checkpoint", "checkpoint_version", 1) as (header, _):
+            with archive.opened(checkpoint, "checkpoint", "checkpoint_version", 2) as (header, _):
                 assert header["history"]
             assert ending_of(start(*training, "--resume"))[0] == 0
         assert bits(jaxrec.load(out)) == bits(unbroken) and not checkpoint.exists()

@@ -77,7 +77,7 @@ def resumes_exactly(train, mesh):
             jaxrec.JPR(rank=4, epochs=2), train, checkpoint=path, resume=True, **how
         )
     unbroken = jaxrec.fit(jaxrec.JPR(rank=4, epochs=2), train, **how)
-    return all(map(np.array_equal, resumed.scorer, unbroken.scorer))
+    return all(map(np.array_equal, *(jax.tree.leaves(m.scorer) for m in (resumed, unbroken))))
 
 
 if __name__ == "__main__":

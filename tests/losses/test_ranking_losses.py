@@ -54,6 +54,12 @@ class TestEveryPushLoss:
                 derivative(masked)(*padded), np.pad(expected, (0, 1)), atol=1e-6
             )
 
+    def test_counts_act_as_repeats(self, loss, plain, known):
+        good, bad = np.array([2, 1]), np.array([0, 3, 1])
+        expected = plain(table(GOOD.repeat(good), BAD.repeat(bad))) / 7
+        found = loss(GOOD, BAD, relevant_counts=good, irrelevant_counts=bad)
+        assert found == pytest.approx(expected, rel=1e-5)
+
     def test_batches_weights_and_reductions(self, loss, plain, known):
         good, bad = np.random.default_rng(1).normal(size=(2, 3, 4))
         each = np.array([plain(table(g, b)) / 8 for g, b in zip(good, bad, strict=True)])

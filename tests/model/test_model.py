@@ -3,14 +3,29 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import jaxrec
 from jaxrec import InputError
+from jaxrec.ops.gram import from_table
+
+
+@pytest.fixture(scope="module")
+def model(halves):
+    """With every block, whatever a trial would choose."""
+    return jaxrec.fit(jaxrec.JPR(rank=16).with_fallbacks(), halves[0])
+
+
+def factors_of(model):
+    return model.scorer.user_factors, model.scorer.item_factors, model.scorer.item_biases
 
 
 def all_scores(model):
-    users, items, biases = (np.float64(array) for array in model.scorer)
-    return pd.DataFrame(users @ items.T + biases, model.users, model.items)
+    users, items, biases = map(np.float64, factors_of(model))
+    near = model.scorer.blocks["neighbours"]
+    history = sparse.csr_array(near[:3], model.seen.shape)
+    links = from_table(near.targets, np.float64(near.weights), len(items)).toarray()
+    return pd.DataFrame(users @ items.T + biases + history @ links, model.users, model.items)
 
 
 def test_lists_are_the_best_unseen_items(model, halves):
@@ -89,7 +104,9 @@ def test_a_history_is_read_on_the_trained_scale(model):
 
 
 def test_factors_from_elsewhere_make_a_model(model, halves, tmp_path):
-    jaxrec.Model.from_factors(halves[0], *model.scorer).save(tmp_path / "m")
-    assert jaxrec.load(tmp_path / "m").recommend().equals(model.recommend())
+    users, items, biases = factors_of(model)
+    jaxrec.Model.from_factors(halves[0], users, items, biases).save(tmp_path / "m")
+    best = jaxrec.load(tmp_path / "m").recommend(k=1, include_seen=True)
+    np.testing.assert_allclose(best.score, (users @ items.T + biases).max(1), rtol=1e-5)
     with pytest.raises(InputError, match="shapes"):
         jaxrec.Model.from_factors(halves[0], model.scorer.item_factors, model.scorer.user_factors)

@@ -39,7 +39,7 @@ def test_settings_and_history_come_back(model, saved):
         (lambda path: path.unlink(), "No such file"),
         (lambda path: rewrite(path, format_version=99), "version 99 is newer"),
         (lambda path: rewrite(path, popularity=np.zeros(3)), "do not match"),
-        (lambda path: rewrite(path, **{"scorer/item_biases": np.zeros(3)}), "damaged"),
+        (lambda path: rewrite(path, **{"scorer/liking/item_biases": np.zeros(3)}), "damaged"),
         (lambda path: rewrite(path, popularity=np.array([{}])), "damaged"),
     ],
 )

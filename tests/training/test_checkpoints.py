@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import optax
 import pytest
@@ -10,16 +11,16 @@ from jaxrec.training import checkpoints
 
 
 def assert_same(first, second):
-    np.testing.assert_equal(*(tuple(map(np.asarray, m.scorer)) for m in (first, second)))
+    np.testing.assert_equal(*(jax.tree.leaves(m.scorer) for m in (first, second)))
     assert first.config == second.config and first.loss_history.equals(second.loss_history)
 
 
 def interrupt_at(monkeypatch, count):
-    """Ctrl-C comes once this many epochs have ended."""
+    """Ctrl-C comes once this many epochs have ended, not counting those of trials."""
     ended = iter(range(1, count + 1))
 
     def look(self, progress):
-        if next(ended, None) == count:
+        if self.chosen and next(ended, None) == count:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", look)
@@ -31,7 +32,9 @@ def test_ctrl_c_loses_nothing(validation, late, halves, tmp_path, monkeypatch, c
     config = JPR(rank=16, epochs=30)
     how = {"validation": {"none": None, "feedback": halves[1], "share": 0.2}[validation]}
     calls = []
-    monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", lambda *_: calls.append(1))
+    monkeypatch.setattr(
+        checkpoints.Checkpoints, "save_if_due", lambda self, _: self.chosen and calls.append(1)
+    )
     unbroken = fit(config, halves[0], **how)
     interrupt_at(monkeypatch, len(calls) - 1 if late else 2)
     with pytest.raises(KeyboardInterrupt):

@@ -12,10 +12,10 @@ from jaxrec.methods import jpr
 from jaxrec.training import epochs
 
 
-def test_history_has_each_term_and_falls(model):
-    history = model.loss_history
+def test_history_has_each_term_and_falls(halves):
+    history = fit(JPR(rank=16).with_fallbacks(), halves[0]).loss_history
     assert history.epoch.tolist() == list(range(1, 16))
-    parts = history[["comparisons", "rating_pairs", "push", "choice"]]
+    parts = history[["comparisons", "rating_pairs", "push", "catalogue", "choice"]]
     np.testing.assert_allclose(parts.sum(axis=1), history.loss, rtol=1e-5)
     assert (parts.iloc[-1] < parts.iloc[0]).all()
 
@@ -42,18 +42,22 @@ def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
     chex.clear_trace_counter()
     monkeypatch.setattr(jpr, "step", chex.assert_max_traces(jpr.step, n=1))
     configs = [JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n) for n in range(1, 21)]
-    losses = {fit(c, halves[0], seed=c.epochs).loss_history.loss[0] for c in configs}
+    losses = {
+        fit(c.with_fallbacks(), halves[0], seed=c.epochs).loss_history.loss[0] for c in configs
+    }
     assert len(losses) == 20
     with pytest.raises(AssertionError, match="traced"):
-        fit(JPR(rank=6), halves[0])
+        fit(JPR(rank=6).with_fallbacks(), halves[0])
 
 
-@pytest.mark.parametrize("config", [JPR(rank=7), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)])
+@pytest.mark.parametrize(
+    "config", [JPR(rank=7, neighbour_weight=0), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)]
+)
 def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
     def use(n_users, n_items):
         tables = jaxrec.synthetic_tables(n_users, n_items, kinds=["ratings"])
         train, test = jaxrec.split(jaxrec.read_feedback(**tables))
-        model = fit(dataclasses.replace(config, epochs=1), train)
+        model = fit(dataclasses.replace(config, epochs=1).with_fallbacks(), train)
         return model.recommend(), jaxrec.evaluate(model, test)
 
     use(310, 210)
@@ -65,7 +69,7 @@ def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
 def test_running_an_epoch_ahead_as_on_accelerators_changes_nothing(halves, model, monkeypatch):
     monkeypatch.setattr(epochs, "_epochs_ahead", lambda: 1)
     ahead = fit(model.config, halves[0])
-    np.testing.assert_equal(tuple(ahead.scorer), tuple(model.scorer))
+    np.testing.assert_equal(*(jax.tree.leaves(each.scorer) for each in (ahead, model)))
     assert ahead.loss_history.equals(model.loss_history)
 
 

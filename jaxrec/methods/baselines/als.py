@@ -20,7 +20,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.methods.baselines.blocks import Block, Blocks, in_whole_lanes
 from jaxrec.methods.baselines.config import ALS
-from jaxrec.methods.baselines.interest import typical
+from jaxrec.methods.baselines.interest import occupied_shape, typical
 from jaxrec.methods.protocol import Extras, register_configs
 from jaxrec.ops.budget import require_fit
 from jaxrec.ops.padding import pad_to, round_work
@@ -46,8 +46,9 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, interest: sparse.csr_array) -> "Units":
-        sparsity = interest.shape[0] * interest.shape[1] / max(interest.nnz, 1)
-        noise, size = noise_edge(interest.data, interest.shape), typical(interest)
+        shape = occupied_shape(interest)
+        sparsity = shape[0] * shape[1] / max(interest.nnz, 1)
+        noise, size = noise_edge(interest.data, shape), typical(interest)
         return cls(*np.array([sparsity**0.5 / size, noise / size, noise], np.float32))
 
     def weights(self, config: ALS) -> tuple[Any, Any]:
@@ -80,7 +81,7 @@ def prepare(config: ALS, feedback: Feedback) -> Data:
         config.max_bytes,
         "Lower rank, use item_knn",
     )
-    interest = read_interest(feedback)
+    interest = read_interest(feedback, config.use_dislikes)
     with ThreadPoolExecutor(1) as pool:
         items = pool.submit(lambda: Blocks.of(interest.T.tocsr()))
         users, units = Blocks.of(interest), Units.of(interest)
@@ -123,7 +124,10 @@ def fold_in(
     config: ALS, scorer: Factors, extras: Extras, history: Feedback
 ) -> tuple[Factors, Extras]:
     """Solves for the new users, with the items held still."""
-    side, weights = Blocks.of(read_interest(history)), Units(**extras).weights(config)
+    side, weights = (
+        Blocks.of(read_interest(history, config.use_dislikes)),
+        Units(**extras).weights(config),
+    )
     start = np.zeros((round_work(len(history.users)), config.rank), np.float32)
     users, _ = _improve(start, scorer.item_factors, side, *weights, *_IN_FOLDING_IN)
     return scorer._replace(user_factors=np.asarray(users)[: len(history.users)]), extras

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, default, setting
+from jaxrec.methods.config import Config, default, dislikes_switch, setting
 from jaxrec.ops.budget import DEFAULT_MAX_BYTES
 
 
@@ -16,14 +16,15 @@ class Popularity(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class BoundedConfig(Config):
-    """The settings of every method whose memory can far outgrow the feedback."""
+class InterestConfig(Config):
+    """The settings of every method that learns from the matrix of interest."""
 
+    use_dislikes: bool | None = dislikes_switch()
     max_bytes: float = setting(16e9, "Refuse work that needs more memory.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ALS(BoundedConfig):
+class ALS(InterestConfig):
     """Weighted least squares over all cells (Hu, Koren and Volinsky 2008)."""
 
     name: ClassVar[str] = "als"
@@ -40,10 +41,10 @@ class ALS(BoundedConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DenseConfig(BoundedConfig):
+class DenseConfig(InterestConfig):
     """The settings of every method that holds a number for each pair of items."""
 
-    max_bytes: float = default(BoundedConfig, "max_bytes", float(DEFAULT_MAX_BYTES))
+    max_bytes: float = default(InterestConfig, "max_bytes", float(DEFAULT_MAX_BYTES))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,7 @@ class EASE(DenseConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ItemKNN(BoundedConfig):
+class ItemKNN(InterestConfig):
     """Item-based neighbours: an item scores by those most like it in the history."""
 
     name: ClassVar[str] = "item_knn"
@@ -78,11 +79,11 @@ class ItemKNN(BoundedConfig):
     def paper(cls, **changes: Any) -> Self:
         """The plain cosine."""
         plain: dict[str, Any] = {"shrinkage": 0, "popularity_discount": 0.5, "activity_discount": 0}
-        return cls(**plain | changes)
+        return cls(**plain | {"use_dislikes": True} | changes)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class NNGK(BoundedConfig):
+class NNGK(InterestConfig):
     """User-based neighbours by Goodman and Kruskal's gamma (Kalloori, Ricci and Tkalčič 2016)."""
 
     name: ClassVar[str] = "nn_gk"
@@ -103,7 +104,7 @@ class NNGK(BoundedConfig):
     def paper(cls, **changes: Any) -> Self:
         """Plain gamma, and votes from the pairs alone."""
         plain: dict[str, Any] = {"assumed_agreements": 0, "overlap_power": 0, "unseen_weight": 0}
-        return cls(**plain | changes)
+        return cls(**plain | {"use_dislikes": True} | changes)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -124,4 +125,5 @@ class PersonalRank(DenseConfig):
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """Personalised PageRank, with its customary damping of 0.85."""
-        return cls(**{"restart": 0.15, "popularity_discount": 0.0} | changes)
+        plain: dict[str, Any] = {"restart": 0.15, "popularity_discount": 0.0}
+        return cls(**plain | {"use_dislikes": True} | changes)

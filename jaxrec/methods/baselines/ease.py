@@ -7,7 +7,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.config import EASE
-from jaxrec.methods.baselines.interest import typical
+from jaxrec.methods.baselines.interest import occupied_shape, typical
 from jaxrec.methods.baselines.item_item import (
     SCORERS,
     explain,
@@ -30,7 +30,12 @@ register_configs(EASE)
 def prepare(config: EASE, feedback: Feedback) -> HistoryProduct:
     """Solves for the weights."""
     require_dense_fit(config, len(feedback.items))
-    interest = read_interest(feedback)
+    interest = read_interest(feedback, config.use_dislikes)
+    return HistoryProduct.of(interest, tie_breakers(interest), regress(config, interest))
+
+
+def regress(config: EASE, interest: sparse.csr_array) -> np.ndarray:
+    """Items x items: each past item's weight in the regression for each other item."""
     system = gram(interest)
     system[np.diag_indices_from(system)] += penalty(config, interest)
     try:
@@ -41,9 +46,10 @@ def prepare(config: EASE, feedback: Feedback) -> HistoryProduct:
         ) from None
     weights *= -1 / weights.diagonal()
     np.fill_diagonal(weights, 0)
-    return HistoryProduct.of(interest, tie_breakers(interest), weights)
+    return weights
 
 
 def penalty(config: EASE, interest: sparse.csr_array) -> float:
     """The L2 penalty itself, which grows with the noise in X'X."""
-    return config.regularization * typical(interest) * noise_edge(interest.data, interest.shape)
+    noise = noise_edge(interest.data, occupied_shape(interest))
+    return config.regularization * typical(interest) * noise

@@ -13,3 +13,9 @@ def discount_rows(matrix: sparse.csr_array, power: float) -> sparse.csr_array:
 def typical(matrix: sparse.csr_array) -> float:
     """The root mean square of the stored entries."""
     return float(np.sqrt(np.mean(matrix.data**2))) if matrix.nnz else 1.0
+
+
+def occupied_shape(matrix: sparse.csr_array) -> tuple[int, int]:
+    """How many rows and columns have an entry, and at least 1."""
+    rows, columns = np.diff(matrix.indptr), np.bincount(matrix.indices)
+    return int(np.count_nonzero(rows)) or 1, int(np.count_nonzero(columns)) or 1

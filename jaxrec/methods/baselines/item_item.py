@@ -12,7 +12,7 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.signals import read_interest
-from jaxrec.methods.baselines.config import DenseConfig
+from jaxrec.methods.baselines.config import DenseConfig, InterestConfig
 from jaxrec.methods.baselines.neighbours import NeighbourProduct
 from jaxrec.methods.config import Config
 from jaxrec.methods.protocol import Extras
@@ -32,25 +32,27 @@ def finish(config: Config, state: None, data: ItemItem) -> tuple[ItemItem, Extra
 
 
 def fold_in(
-    config: Config, scorer: ItemItem, extras: Extras, history: Feedback
+    config: InterestConfig, scorer: ItemItem, extras: Extras, history: Feedback
 ) -> tuple[ItemItem, Extras]:
-    return scorer.for_history(read_interest(history)), extras
+    return scorer.for_history(read_interest(history, config.use_dislikes)), extras
 
 
 def explain(
     config: Config, scorer: ItemItem, extras: Extras, user: int, item: int, items: pd.Index
 ) -> pd.DataFrame:
     """What each item of the user's history adds, most first, and the item's bias."""
-    entries = slice(*np.asarray(scorer.starts)[user : user + 2])
-    past, weights = np.asarray(scorer.columns)[entries], np.asarray(scorer.weights)
     if isinstance(scorer, NeighbourProduct):
-        cells = (past[:, None] == np.asarray(scorer.sources)[item]) @ weights[item]
+        entries = slice(*np.asarray(scorer.starts)[user : user + 2])
+        past = np.asarray(scorer.columns)[entries]
+        cells = (past[:, None] == scorer.sources[item]) @ scorer.weights[item]
+        values = np.asarray(scorer.values)[entries] * cells
     elif isinstance(scorer, PieceProduct):  # Item kNN, as version 1 of the model file has it.
-        cells = (weights[past] * (np.asarray(scorer.targets)[past] == item)).sum(1)
-        past = np.asarray(scorer.owners)[past]
+        pieces, values = scorer.whole.parts(user, item)
+        past = np.asarray(scorer.owners)[np.asarray(scorer.columns)[pieces]]
     else:
-        cells = weights[past, item]
-    parts = pd.Series(np.asarray(scorer.values)[entries] * cells, items[past])
+        places, values = scorer.parts(user, item)
+        past = np.asarray(scorer.columns)[places]
+    parts = pd.Series(values, items[past])
     parts = parts[parts != 0].sort_values(ascending=False)
     bias = np.asarray(scorer.item_biases)[item]
     return pd.DataFrame({"part": [*parts.index, "item bias"], "contribution": [*parts, bias]})

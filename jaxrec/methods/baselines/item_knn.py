@@ -29,7 +29,7 @@ def prepare(config: ItemKNN, feedback: Feedback) -> NeighbourProduct:
     """Finds each item's neighbours."""
     n_items = len(feedback.items)
     nearest = Largest(n_items, count_neighbours(config, n_items, "items", _BYTES_OF_A_NEIGHBOUR))
-    interest = read_interest(feedback)
+    interest = read_interest(feedback, config.use_dislikes)
     matrix = discount_rows(interest, config.activity_discount / 2)
     squares = np.maximum(np.bincount(matrix.indices, matrix.data**2, n_items), 1e-12)
     as_target = (squares**config.popularity_discount).astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import read_signals
 from jaxrec.methods.baselines.config import NNGK
 from jaxrec.methods.baselines.interest import discount_rows
 from jaxrec.methods.baselines.item_item import init, tie_breakers
@@ -37,7 +38,7 @@ class Data(NamedTuple):
 def prepare(config: NNGK, feedback: Feedback) -> Data:
     """Finds each user's neighbours, and what they vote."""
     _check_size(config, feedback.seen)
-    known, n_items = Preferences.read(feedback), len(feedback.items)
+    known, n_items = _preferences(config, feedback), len(feedback.items)
     if known.n_levels == 1 and not known.given.size:
         _log.warning("There are no comparisons or unequal ratings, so gamma plays no part.")
     votes = known.matrix(known.margins() + config.unseen_weight, n_items)
@@ -53,7 +54,7 @@ def fold_in(
     config: NNGK, scorer: PieceProduct, extras: Extras, history: Feedback
 ) -> tuple[PieceProduct, Extras]:
     """New users find their neighbours among those of training."""
-    shares = _shares(config, Preferences.read(history), Preferences(**extras), scorer.shape[1])
+    shares = _shares(config, _preferences(config, history), Preferences(**extras), scorer.shape[1])
     return scorer.for_history(shares), extras
 
 
@@ -103,6 +104,13 @@ def similarities(
 
     in_threads(keep_nearest, product_blocks(mine, theirs, _USER_PAIRS_AT_ONCE, most_rows=256))
     return from_table(nearest, weights, theirs.shape[1])
+
+
+def _preferences(config: NNGK, feedback: Feedback) -> Preferences:
+    if config.use_dislikes is False:
+        kept = feedback.select_pairs(read_signals(feedback).signs >= 0)
+        feedback = kept.reindex(feedback.users, feedback.items)
+    return Preferences.read(feedback)
 
 
 def _check_size(config: NNGK, seen: sparse.csr_array) -> None:

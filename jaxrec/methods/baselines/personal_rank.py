@@ -33,7 +33,7 @@ register_configs(PersonalRank)
 def prepare(config: PersonalRank, feedback: Feedback) -> HistoryProduct:
     """Sums the walks of every length between each two items."""
     require_dense_fit(config, len(feedback.items))
-    interest, onward = read_interest(feedback), 1 - config.restart
+    interest, onward = read_interest(feedback, config.use_dislikes), 1 - config.restart
     degrees = np.maximum(interest.sum(axis=0), 1e-12)
     system = gram(discount_rows(interest, 0.5))
     system *= -(onward**2)
@@ -50,4 +50,4 @@ def fold_in(
     config: PersonalRank, scorer: HistoryProduct, extras: Extras, history: Feedback
 ) -> tuple[HistoryProduct, Extras]:
     """A new user's walk starts along their own edges, and then keeps to the training graph."""
-    return scorer.for_history(discount_rows(read_interest(history), 1)), extras
+    return scorer.for_history(discount_rows(read_interest(history, config.use_dislikes), 1)), extras

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, memory_limit, setting
+from jaxrec.methods.config import Config, dislikes_switch, memory_limit, popularity_prior, setting
 
 
 def _threshold(mode: str) -> Any:
@@ -47,6 +47,8 @@ class HOSVD(Config):
     dislike_weight: float = setting(
         0.4, "The entry for the worst feedback; the best has 1.", at_least=0.001, at_most=1
     )
+    use_dislikes: bool | None = dislikes_switch()
+    popularity_weight: float | None = popularity_prior()
     emoji_trust: float = setting(
         0.65, "Where emoji are the feedback, dislike_weight is raised to this power.", at_most=1
     )
@@ -54,6 +56,10 @@ class HOSVD(Config):
         0.15, "Entries are divided by their user's and item's degree to this power.", at_most=1
     )
     max_bytes: float = memory_limit()
+
+    @property
+    def open_to_trials(self) -> tuple[str, ...]:
+        return super().open_to_trials if self.dislike_weight == HOSVD.dislike_weight else ()
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -68,6 +74,8 @@ class HOSVD(Config):
             "shrinkage": 0.0,
             "level_sharing": 0.0,
             "dislike_weight": 1.0,
+            "use_dislikes": True,
+            "popularity_weight": 0.0,
             "degree_power": 0.0,
         }
         return cls(**published | changes)

@@ -10,10 +10,11 @@ from jaxrec.ops.scorers import Factors, Product, taken
 
 
 class LevelFactors(NamedTuple):
-    """score = max over levels l of user_factors[l, u] . item_factors[i]"""
+    """score = max over levels l of user_factors[l, u] . item_factors[i] + item_biases[i]"""
 
     user_factors: Any
     item_factors: Any
+    item_biases: Any
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -30,8 +31,7 @@ class LevelFactors(NamedTuple):
 
     @property
     def _first_level(self) -> Factors:
-        biases = np.zeros(len(self.item_factors), np.float32)
-        return Factors(self.user_factors[0], self.item_factors, biases)
+        return Factors(self.user_factors[0], self.item_factors, self.item_biases)
 
 
 class _BestLevel(NamedTuple):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from jaxrec.data.attributes import attribute_matrix
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import grades_or_win_rates, read_signals
+from jaxrec.data.signals import as_matrix, grades_or_win_rates, read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.hosvd.config import HOSVD
 from jaxrec.ops.weighting import degree_scales
@@ -50,8 +50,10 @@ class Axes(NamedTuple):
 def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> tuple[Tensor, Axes]:
     """`axes` are the training data's, when the feedback is that of new users."""
     grades, trust = _grades(config, feedback)
-    axes = _settle_axes(config, feedback, grades) if axes is None else axes
-    degrees, items = np.diff(feedback.seen.indptr), feedback.seen.indices.astype(np.int32)
+    graded = as_matrix(feedback, grades, config.use_dislikes)
+    grades, trust = graded.data, as_matrix(feedback, trust, config.use_dislikes).data
+    axes = _settle_axes(config, feedback, graded) if axes is None else axes
+    degrees, items = np.diff(graded.indptr), graded.indices.astype(np.int32)
     users = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
     values = np.float32(config.dislike_weight) ** (trust * (1 - grades))
     values *= degree_scales(degrees, config.degree_power)[users] * axes.item_scales[items]
@@ -86,16 +88,16 @@ def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
     return grades_or_win_rates(feedback, grades), trust
 
 
-def _settle_axes(config: HOSVD, feedback: Feedback, grades: np.ndarray) -> Axes:
+def _settle_axes(config: HOSVD, feedback: Feedback, graded: sparse.csr_array) -> Axes:
     _check_third_mode(config, feedback)
-    degrees = np.bincount(feedback.seen.indices, minlength=len(feedback.items))
+    degrees = np.bincount(graded.indices, minlength=len(feedback.items))
     scales = degree_scales(degrees, config.degree_power)
     if config.third_mode == "category":
         described, _ = attribute_matrix(feedback.attributes["item"], feedback.items)
         lacking = np.diff(described.indptr) == 0  # Such items share a category of their own.
         matrix = sparse.hstack([described, sparse.csr_array(lacking[:, None])], format="csr")
         return Axes(scales, categories=matrix.indices, category_starts=matrix.indptr)
-    level_grades = np.unique(grades)
+    level_grades = np.unique(graded.data)
     if config.third_mode == "none" or config.levels == 1:
         level_grades = level_grades[-1:]
     elif steps := max(config.levels - 1, 0):

@@ -1,12 +1,28 @@
 """Settings of CPR, PUSH, JPR and BPR."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
-from jaxrec.methods.config import Config, default, memory_limit, setting
+from jaxrec.methods.config import (
+    Config,
+    default,
+    dislikes_switch,
+    memory_limit,
+    open_setting,
+    setting,
+)
 
 OPTIMIZERS = ("adagrad", "sgd", "adam", "adamw", "rmsprop")
+# The blocks that say what a user would choose, and the setting that weighs each.
+CHOICE_BLOCKS = {
+    "catalogue": "catalogue_weight",
+    "least_squares": "least_squares_weight",
+    "neighbours": "neighbour_weight",
+    "popularity": "popularity_weight",
+}
+_RANK = "Length of the user and item vectors."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -15,7 +31,7 @@ class PairwiseConfig(Config):
 
     implementation: ClassVar[str] = "jaxrec.methods.jpr"
 
-    rank: int = setting(128, "Length of the user and item vectors.", at_least=1, at_most=4096)
+    rank: int = setting(128, _RANK, at_least=1, at_most=4096)
     epochs: int = setting(15, "Passes over the feedback.", at_least=1)
     learning_rate: float = setting(0.5, "Step size.", at_least=1e-12)
     optimizer: str = setting(
@@ -48,17 +64,37 @@ class BPR(PairwiseConfig):
 class JPR(PairwiseConfig):
     """Joint pairwise ranking (Kalloori, Li and Ricci 2019): comparisons, likes and dislikes.
 
-    The pairwise and push losses learn how much a user would like an item. By default, part of each
-    vector also learns which items the user would choose at all. `JPR.paper()` leaves that out.
+    The pairwise and push losses learn how much a user would like an item. By default they also
+    learn, against the catalogue, which items the user would choose at all, beside three simpler
+    blocks. `JPR.paper()` leaves choice out. `fit` chooses the settings that are None.
     """
 
     name: ClassVar[str] = "jpr"
 
+    rank: int | None = open_setting(192, _RANK, at_least=1, at_most=4096)  # type: ignore[assignment]
     pair_weight: float = setting(1.0, "Weight of the pairwise loss.")
     push_weight: float = setting(1.0, "Weight of the push loss.")
+    loss: str | Callable[..., Any] = setting(
+        "reverse_height",
+        "The push loss.",
+        choices=("squared_push", "reverse_height", "p_push", "infinite_push"),
+        or_function=True,
+    )
+    score: str | Callable[..., Any] = setting(
+        "auto",
+        "Of a user's and an item's vector; auto is dot for liking, and cosine for the catalogue.",
+        choices=("auto", "dot", "cosine"),
+        or_function=True,
+    )
+    temperature: float = setting(
+        0.9, "What a cosine is divided by, in units of 1 / ln(items).", at_least=0.01
+    )
+    negatives: int = setting(
+        256, "Items drawn from the catalogue for each batch to share.", at_least=1, at_most=2**16
+    )
     push_height: str = setting(
         "mean",
-        "Whether a height sums over irrelevant items, as published, or averages.",
+        "Whether a height sums over a user's irrelevant items, as published, or averages.",
         choices=("mean", "sum"),
     )
     rating_pairs: str = setting(
@@ -66,9 +102,30 @@ class JPR(PairwiseConfig):
         "When unequal ratings or actions also give pairs; fallback means without comparisons.",
         choices=("always", "fallback", "never"),
     )
-    choice_weight: float = setting(7.0, "Weight in the score of what a user would choose.")
+    choice_weight: float | None = open_setting(
+        20.0, "Weight in the score of what a user would choose."
+    )
+    catalogue_weight: float | None = open_setting(
+        0.55, "Weight, within choice, of the factors that are trained against the catalogue."
+    )
+    least_squares_weight: float | None = open_setting(
+        0.1, "Weight, within choice, of the factors that fit every cell."
+    )
+    neighbour_weight: float | None = open_setting(
+        0.2, "Weight, within choice, of the neighbours of a user's items."
+    )
+    popularity_weight: float | None = open_setting(
+        0.15, "Weight, within choice, of the logarithm of an item's likes."
+    )
+    neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
+    use_dislikes: bool | None = dislikes_switch()
+    dislike_weight: float | None = open_setting(
+        0.3, "For choice, what the worst grade counts as. The best is 1.", at_least=0.001, at_most=1
+    )
     choice_shrinkage: float = setting(
-        0.85, "Penalty of the choice factors, as a share of the level of noise.", at_least=0.01
+        0.85,
+        "Penalty of the least-squares factors, as a share of the level of noise.",
+        at_least=0.01,
     )
     aspect_weight: float = setting(1.5, "Weight in the score of aspects and item attributes.")
     aspect_shrinkage: float = setting(
@@ -81,6 +138,28 @@ class JPR(PairwiseConfig):
         if all(isinstance(weight, float) and weight == 0 for weight in weights):
             raise InputError("pair_weight, push_weight and choice_weight cannot all be 0.")
 
+    @property
+    def open_to_trials(self) -> tuple[str, ...]:
+        is_open = self.use_dislikes is None and self.dislike_weight is None
+        return ("use_dislikes",) if is_open and self.choice_weight != 0 else ()
+
+    @property
+    def open_weights(self) -> tuple[str, ...]:
+        weights = "choice_weight", *CHOICE_BLOCKS.values()
+        return tuple(
+            name for name in weights if name in self.open_settings and self.choice_weight != 0
+        )
+
+    @property
+    def block_weights(self) -> dict[str, float]:
+        """What each block of choice is multiplied by in the score."""
+        given = vars(self.with_fallbacks())
+        weights = {
+            block: given["choice_weight"] * given[name] for block, name in CHOICE_BLOCKS.items()
+        }
+        # The catalogue block's scores are logits, which run to about 10 where the others run to 1.
+        return weights | {"catalogue": weights["catalogue"] / 10}
+
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """The published objective, by SGD that alternates between its losses."""
@@ -92,12 +171,13 @@ class JPR(PairwiseConfig):
             "learning_rate": 0.02 if cls.push_weight else 0.05,
             "regularization": 20.0 if cls.push_weight else 3.0,
             "regularization_power": 0.0,
+            "loss": "squared_push",
             "push_height": "sum",
             "rating_pairs": "fallback",
             "choice_weight": 0.0,
             "aspect_weight": 0.0,
         }
-        return cls(**published | changes)
+        return cls(**published | changes).with_fallbacks()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

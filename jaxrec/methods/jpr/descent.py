@@ -1,105 +1,125 @@
-"""One epoch of stochastic descent on the ranking terms."""
+"""One epoch of stochastic descent on one block's terms."""
 
 import functools
-import math
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from jaxrec.methods.jpr import optimizers
 from jaxrec.methods.jpr.config import PairwiseConfig
-from jaxrec.methods.jpr.data import Data
+from jaxrec.methods.jpr.examples import Examples
+from jaxrec.methods.jpr.objective import Batch, Rows, objective
 from jaxrec.methods.jpr.optimizers import Gradients, RowOptimizer, Sides, rows
-from jaxrec.methods.jpr.terms import Batch
+from jaxrec.ops.blocks import ScoreFunction
 from jaxrec.ops.devices import COPIED, SPLIT
-from jaxrec.ops.scorers import EXACT, Factors
+from jaxrec.ops.scorers import Factors
 
-
-class _Traits(NamedTuple):
-    """For each user, or each item: a visit's share of its penalty, and any stiffness."""
-
-    decay: jax.Array
-    stiffness: jax.Array | None
-
-    def at(self, positions: jax.Array) -> "_Traits":
-        return jax.tree.map(lambda table: rows(table, positions), self)
+# Where a batch's examples, the parameters, the penalties, the preconditioner and the rest are.
+_PLACES = SPLIT, Factors(SPLIT, COPIED, COPIED), *[Sides(SPLIT, COPIED)] * 2, COPIED
 
 
 def descend(
     config: PairwiseConfig,
+    score: ScoreFunction,
     params: Factors,
     optimizer_state: Any,
-    data: Data,
+    examples: Examples,
     key: jax.Array,
     optimizer: RowOptimizer,
 ) -> tuple[Factors, Any, dict[str, jax.Array]]:
     """Alternates between the terms, a batch of each at a time. Also gives each term's total."""
-    if not data.terms:
-        return params, optimizer_state, {}
-    power = config.regularization_power - 1
-    decay = (config.regularization * jnp.maximum(n, 1) ** power for n in data.visits)
-    traits = Sides(*map(_Traits, decay, data.stiffness or (None, None)))
-    layout, devices = data.layout, data.layout.devices
-    bits = {}
-    for n, (name, term) in enumerate(data.terms.items()):
-        room, width = term.users.shape
-        shape = room, devices.count * term.draws, width // devices.count
-        bits[name] = devices.split(jax.random.bits(jax.random.fold_in(key, n), shape), axis=1)
-
-    def of_own_users(own: Any, params: Factors, traits: Sides, shared: Any) -> Any:
-        """A device's part of a batch. All devices then get every part's gradients."""
-        (term, bits, size, pool), (config, number, n_batches) = own, shared
-        batch = term.batch(config, pool, bits)
-        real = jnp.arange(len(batch.users)) * n_batches + number < size[0]
-        loss, gradients = _gradients(params, batch, real, traits)
-        users = batch.users + devices.number() * layout.rows.share
-        return devices.gather((loss, gradients._replace(positions=Sides(users, batch.items))))
-
-    takes = SPLIT, Factors(SPLIT, COPIED, COPIED), Sides(SPLIT, COPIED), COPIED
-    of_all_users = devices.each(of_own_users, takes, COPIED)
+    estimators = {
+        name: _estimator(config, score, examples, name, jax.random.fold_in(key, n))
+        for n, name in enumerate(examples.terms)
+    }
 
     def update(number: jax.Array, carry: Any) -> Any:
         params, optimizer_state, losses = carry
-        for name, term in data.terms.items():
-            examples = jax.tree.map(operator.itemgetter(number), (term, bits[name]))
-            own, shared = (*examples, data.sizes[name], data.pool), (config, number, data.n_batches)
-            loss, gradients = of_all_users(own, params, traits, shared)
+        for name, estimate in estimators.items():
+            loss, gradients = estimate(params, number)
             params, optimizer_state = optimizer.update(params, optimizer_state, gradients)
             losses = losses | {name: losses[name] + loss.sum()}
-        return *layout.arrange((params, optimizer_state)), losses
+        return *examples.layout.arrange((params, optimizer_state)), losses
 
-    losses = dict.fromkeys(data.terms, jnp.zeros((), params.item_biases.dtype))
-    return jax.lax.fori_loop(0, data.n_batches, update, (params, optimizer_state, losses))
+    losses = dict.fromkeys(examples.terms, jnp.zeros((), params.item_biases.dtype))
+    return jax.lax.fori_loop(0, examples.n_batches, update, (params, optimizer_state, losses))
 
 
-def _gradients(
-    params: Factors, batch: Batch, real: jax.Array, traits: Sides
+def _estimator(
+    config: PairwiseConfig, score: ScoreFunction, examples: Examples, name: str, key: jax.Array
+) -> Callable[[Factors, jax.Array], tuple[jax.Array, Gradients]]:
+    """From the parameters and a batch's number to that batch's loss and gradients.
+
+    Each device works on the examples of its own users, and then gets those of all the others.
+    """
+    term, users, devices = examples.terms[name], examples.layout.rows, examples.layout.devices
+    n_batches, width = term.users.shape[0], term.users.shape[1] // devices.count
+    shape = n_batches, devices.count * term.draws(config, width), width  # type: ignore[arg-type]
+    bits = devices.split(jax.random.bits(key, shape), axis=1)
+    power = config.regularization_power - 1
+    penalties = Sides(*(config.regularization * n.clip(1) ** power for n in examples.visits))
+
+    def on_device(own: Any, params: Factors, penalties: Sides, divisors: Sides, shared: Any) -> Any:
+        (term, bits, size, pool), (config, number, n_batches) = own, shared
+        batch = term.batch(config, pool, bits)
+        real = jnp.arange(width) * n_batches + number < size[0]
+
+        def total(gathered: Rows) -> jax.Array:
+            return jnp.where(real, objective(config, score, gathered, batch), 0).sum()
+
+        if batch.negatives is None:
+            loss, gradients = _penalised_gradients(total, params, batch, real, penalties)
+        else:
+            loss, gradients = _shared_gradients(total, params, batch, batch.negatives)
+        if divisors.users is not None:
+            at_rows = jax.tree.map(rows, divisors, gradients.positions)
+            gradients = optimizers.preconditioned(gradients, at_rows)
+        positions = gradients.positions._replace(users=batch.users + devices.number() * users.share)
+        return devices.gather((loss, gradients._replace(positions=positions)))
+
+    def estimate(params: Factors, number: jax.Array) -> tuple[jax.Array, Gradients]:
+        own = jax.tree.map(operator.itemgetter(number), (term, bits))
+        return devices.each(on_device, _PLACES, COPIED)(
+            (*own, examples.sizes[name], examples.pool),
+            params,
+            penalties,
+            examples.preconditioner or Sides(None, None),
+            (config, number, examples.n_batches),
+        )
+
+    return estimate
+
+
+def _penalised_gradients(
+    total: Callable[[Rows], jax.Array],
+    params: Factors,
+    batch: Batch,
+    real: jax.Array,
+    penalties: Sides,
 ) -> tuple[jax.Array, Gradients]:
-    """The batch's loss, and its penalised gradient for just the rows that it touches."""
+    """The loss and its gradient for a block with biases. Adagrad follows the score gradients."""
     positions = Sides(batch.users, batch.items)
-    users, items, biases = gathered = jax.tree.map(rows, params, Factors(*positions, batch.items))
-    # The last step of the chain rule is written out, and sums avoid `jnp.sum`: on CPUs that
-    # halves the time.
-    halves = _total(jnp.split(users[None] * items, math.gcd(users.shape[1], 2), axis=-1))
-    scores = jnp.matmul(halves, jnp.ones_like(halves[0, 0]), precision=EXACT) + biases
-    loss, slopes = jax.value_and_grad(lambda s: jnp.where(real, batch.loss(s), 0).sum())(scores)
-    slopes = jnp.where(real[None], slopes, 0)
-    for_users = _total(slope[:, None] * item for slope, item in zip(slopes, items, strict=True))
-    values = Factors(for_users, slopes[..., None] * users[None], slopes)
-
-    decay, stiffness = map(Sides, *map(_Traits.at, traits, positions))
-    pulls = Sides(2 * len(items) * real * decay.users, 2 * real[None] * decay.items)
-    values = jax.tree.map(
-        lambda g, pull, row: g + pull * row, values, pulls.like_factors(), gathered
-    )
-    sizes = Sides(_total(slopes**2) + pulls.users**2, slopes**2 + pulls.items**2)
-    if stiffness.users is not None:
-        values = jax.tree.map(jnp.divide, values, stiffness.like_factors())
-        sizes = jax.tree.map(lambda size, divisor: size / divisor**2, sizes, stiffness)
-    return loss, Gradients(positions, values, sizes)
+    gathered = jax.tree.map(rows, params, Factors(*positions, batch.items))
+    loss, found = jax.value_and_grad(total)(Rows(*gathered))
+    squares = found.biases**2  # A bias's gradient is its score's.
+    of_users = functools.reduce(jnp.add, squares)
+    gradients = Gradients(positions, Factors(*found[:3]), Sides(of_users, squares))
+    of_users, of_items = jax.tree.map(rows, penalties, positions)
+    strengths = Sides(2 * len(batch.items) * real * of_users, 2 * real[None] * of_items)
+    return loss, optimizers.penalised(gradients, gathered, strengths)
 
 
-def _total(arrays: Iterable[jax.Array]) -> jax.Array:
-    return functools.reduce(jnp.add, arrays)
+def _shared_gradients(
+    total: Callable[[Rows], jax.Array], params: Factors, batch: Batch, negatives: jax.Array
+) -> tuple[jax.Array, Gradients]:
+    """The same for a block with shared negatives. Adagrad follows the gradients' lengths."""
+    users, items, _ = params
+    gathered = Rows(rows(users, batch.users), rows(items, batch.items), 0.0, rows(items, negatives))
+    loss, found = jax.value_and_grad(total)(gathered)
+    positions = Sides(batch.users, jnp.concatenate([batch.items.ravel(), negatives]))
+    of_items = jnp.concatenate([found.items.reshape(-1, items.shape[1]), found.negatives])
+    values = Factors(found.users, of_items, jnp.zeros_like(of_items[:, 0]))
+    return loss, Gradients(positions, values, Sides(*((v**2).sum(1) for v in values[:2])))

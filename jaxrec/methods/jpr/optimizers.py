@@ -30,12 +30,12 @@ class Gradients(NamedTuple):
     Attributes:
         positions: the rows' numbers, which may repeat.
         values: their gradients.
-        sizes: for each, the squared slope of the loss along its scores, and of its penalty.
+        squares: the size of each, as Adagrad adds it up.
     """
 
     positions: Sides
     values: Factors
-    sizes: Sides
+    squares: Sides
 
 
 class RowOptimizer(NamedTuple):
@@ -54,6 +54,27 @@ def choose(
     import optax  # It takes a while to import, and defines absl flags.
 
     return _whole_tables(getattr(optax, name)(learning_rate))
+
+
+def penalised(gradients: Gradients, params: Factors, strengths: Sides) -> Gradients:
+    """With the gradient of strength |row|^2 / 2 added for each row."""
+    values = jax.tree.map(
+        lambda gradient, strength, row: gradient + strength * row,
+        gradients.values,
+        strengths.like_factors(),
+        params,
+    )
+    squares = jax.tree.map(
+        lambda square, strength: square + strength**2, gradients.squares, strengths
+    )
+    return Gradients(gradients.positions, values, squares)
+
+
+def preconditioned(gradients: Gradients, divisors: Sides) -> Gradients:
+    """With each row's gradient divided by a constant of its own."""
+    values = jax.tree.map(jnp.divide, gradients.values, divisors.like_factors())
+    squares = jax.tree.map(lambda square, divisor: square / divisor**2, gradients.squares, divisors)
+    return Gradients(gradients.positions, values, squares)
 
 
 def users_only(optimizer: RowOptimizer) -> RowOptimizer:
@@ -96,8 +117,8 @@ def _adagrad(learning_rate: float) -> RowOptimizer:
         return Sides(*(jnp.full(size, 0.1, jnp.float32) for size in params.shape))
 
     def update(params: Factors, totals: Sides, gradients: Gradients) -> tuple[Factors, Any]:
-        positions, values, sizes = gradients
-        totals = jax.tree.map(_add, totals, positions, sizes)
+        positions, values, squares = gradients
+        totals = jax.tree.map(_add, totals, positions, squares)
         rates = Sides(*(learning_rate * jax.lax.rsqrt(t) for t in map(rows, totals, positions)))
         changes = jax.tree.map(lambda rate, value: -rate * value, rates.like_factors(), values)
         return _add_rows(params, positions, changes), totals

@@ -68,13 +68,32 @@ class Histories(NamedTuple):
 
 
 class Catalogue(NamedTuple):
+    """What shared negatives are drawn from.
+
+    Attributes:
+        items: each item about as often as its chance calls for, so that a draw is one look-up.
+        size: how many items have any chance.
+    """
+
+    items: Any
+    size: Any
+
+    @classmethod
+    def build(cls, chances: np.ndarray, layout: Layout) -> "Catalogue":
+        totals, length = np.cumsum(chances, dtype=float), 8 * layout.columns.room
+        items = np.searchsorted(totals, (np.arange(length) + 0.5) / length * totals[-1])
+        copies = items.astype(np.int32), np.full(1, np.count_nonzero(chances), np.int32)
+        return cls(*(layout.devices.split(np.tile(each, layout.devices.count)) for each in copies))
+
+
+class Unliked(NamedTuple):
     """What it takes to draw an item that a user has not liked."""
 
     liked: PairFilter
     size: Any
 
     @classmethod
-    def build(cls, liked: sparse.csr_array, layout: Layout) -> "Catalogue":
+    def build(cls, liked: sparse.csr_array, layout: Layout) -> "Unliked":
         parts = layout.parts(liked)
         bounds = layout.rows.share, max(part.nnz for part in parts)
         each = [

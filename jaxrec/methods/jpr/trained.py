@@ -1,158 +1,145 @@
-"""From the state of training to a scorer, and what can be done with one.
-
-Its vectors are three blocks side by side: the frozen aspects, the factors that the ranking losses
-train, and the choice factors. The first and the last may be empty.
-"""
+"""From the state of training to named blocks, and back."""
 
 from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 
-from jaxrec.data.feedback import Feedback
-from jaxrec.errors import InputError
-from jaxrec.methods import reasons
-from jaxrec.methods.jpr import aspects, choice, optimizers
-from jaxrec.methods.jpr.config import PairwiseConfig
-from jaxrec.methods.jpr.data import Data, ranking_data
-from jaxrec.methods.jpr.descent import descend
-from jaxrec.methods.jpr.steps import State
-from jaxrec.methods.profiles import Vocabulary, describe
+from jaxrec.methods.jpr import aspects, least_squares, optimizers
+from jaxrec.methods.jpr.config import JPR, PairwiseConfig
+from jaxrec.methods.jpr.data import Data
+from jaxrec.methods.jpr.examples import Examples
+from jaxrec.methods.jpr.least_squares import Weighted
+from jaxrec.methods.jpr.objective import unit
+from jaxrec.methods.jpr.scoring import Scoring
+from jaxrec.methods.jpr.train import State
 from jaxrec.methods.protocol import Extras
+from jaxrec.ops.blocks import Block, Blocks
 from jaxrec.ops.layout import Axis, Layout
-from jaxrec.ops.scorers import Factors
+from jaxrec.ops.padding import pad_to
+from jaxrec.ops.scorers import Factors, unit_rows
+from jaxrec.ops.sparse import SparseMatrix
 
 
-def finish(config: Any, state: State, data: Data) -> tuple[Factors, Extras]:
-    """The scorer b_i + p_u . q_i."""
-    users, items = data.layout
-    of_users, of_items = [users.get(state.params[0])], [items.get(state.params[1])]
-    extras: Extras = {}
-    if (choices := data.choices) is not None:
-        scales, factors = choices.scales_of_items, items.get(state.choice_factors)
-        chosen, average = choice.user_vectors(choices, factors, config.choice_shrinkage)
-        # Splitting the weight evenly gives both blocks a say in how alike two items are.
-        root = config.choice_weight**0.5
-        of_users.append(root * chosen)
-        of_items.append(root * factors / scales[:, None])
-        extras |= {"item_scales": scales, "noise": choices.noise, "average_user": average}
-    if data.for_finish is not None:
-        choices, description = data.for_finish
-        block = aspects.frozen_block(description, choices.scales_of_items)
-        weights, unit, average = aspects.user_weights(config, choices, block)
-        of_users, of_items = [weights, *of_users], [block, *of_items]
-        extras |= {"item_scales": choices.scales_of_items, "unit": unit, "average_reader": average}
+def finish(config: PairwiseConfig, state: State, data: Data) -> tuple[Blocks, Extras]:
+    """The blocks, each with its weight."""
+    config, (users, items), fixed = config.with_fallbacks(), data.layout, data.for_finish
+    n_users, n_items = int(users.size), int(items.size)
+    liking = Scoring.of(config, "liking", n_items).block(_to_host(state.params, data.layout), 1.0)
+    blocks: dict[str, Block] = {"liking": liking}
+    if not isinstance(config, JPR):
+        return Blocks(blocks), {}
+    weights = config.block_weights
+    extras: Extras = {f"{name}_weight": np.float32(weights[name]) for name in weights}
+    likes = np.zeros(n_items, np.float32) if fixed.likes is None else np.log1p(fixed.likes)
+    biases = weights["popularity"] * likes / max(likes.max(), 1)
+    blocks["popularity"] = Factors(
+        np.zeros((n_users, 0), np.float32), np.zeros((n_items, 0), np.float32), biases
+    )
+    if state.catalogue is not None and data.start is not None:
+        scoring, params = Scoring.of(config, "catalogue", n_items), state.catalogue
+        extras["chances"] = fixed.chances
+        if scoring.kind == "cosine":
+            extras["unsmoothed"] = unit_rows(items.get(params.item_factors))
+            params = _smoothed(params, data.start)
+        blocks["catalogue"] = scoring.block(_to_host(params, data.layout), weights["catalogue"])
+    if (weighted := data.least_squares) is not None:
+        scales, factors = weighted.scales_of_items, items.get(state.least_squares)
+        vectors, average = least_squares.user_vectors(weighted, factors, config.choice_shrinkage)
+        params = Factors(vectors, factors / scales[:, None], np.zeros(n_items, np.float32))
+        blocks["least_squares"] = Scoring("dot").block(params, weights["least_squares"])
+        extras |= {"item_scales": scales, "noise": weighted.noise, "average_user": average}
+    if fixed.neighbours is not None:
+        blocks["neighbours"], extras["is_liked"] = fixed.neighbours, fixed.is_liked
+    if fixed.aspects is not None:
+        weighted, description = fixed.aspects
+        frozen = aspects.frozen_block(description, weighted.scales_of_items)
+        vectors, size, average = aspects.user_weights(config, weighted, frozen)
+        blocks["aspects"] = Factors(vectors, frozen, np.zeros(n_items, np.float32))
+        extras |= {"item_scales": weighted.scales_of_items, "unit": size, "average_reader": average}
         extras |= {"praise": description.praise, "complaints": description.complaints}
         extras |= description.vocabulary.to_extras()
-    biases = items.get(state.params.item_biases)
-    return Factors(np.hstack(of_users), np.hstack(of_items), biases), extras
+    return Blocks(blocks), extras
 
 
-def start_from(config: Any, state: State, data: Data, scorer: Factors, extras: Extras) -> State:
-    """The reverse of `finish`. The weights for aspects follow from the feedback alone."""
-    users, items = data.layout
-    _, liking, chosen = _blocks(extras, scorer.item_factors)
-    known = _blocks(extras, scorer.user_factors)[1], liking, scorer.item_biases
-    params = Factors(*map(Axis.begin_with, (users, items, items), state.params, known))
-    state = state._replace(params=params)
-    if isinstance(state.optimizer_state, optimizers.Sides):  # Adagrad's first steps are long.
-        totals = map(_seasoned, data.layout, state.optimizer_state, data.visits, scorer.shape)
-        state = state._replace(optimizer_state=optimizers.Sides(*totals))
-    if data.choices is None or not chosen.size:
-        return state
-    scales = data.choices.scales_of_items[: len(chosen), None] / config.choice_weight**0.5
-    return state._replace(choice_factors=items.begin_with(state.choice_factors, chosen * scales))
+def start_from(
+    config: PairwiseConfig, state: State, data: Data, scorer: Blocks, extras: Extras
+) -> State:
+    """The reverse of `finish`. The other blocks follow from the feedback alone."""
+    blocks = scorer.blocks
+    if data.liking is not None:
+        params = _resumed(state.params, params_of(config, scorer, extras, "liking"), data.layout)
+        totals = _seasoned(state.optimizer_state, data.liking, scorer.shape, per_visit=2)
+        state = state._replace(params=params, optimizer_state=totals)
+    if data.catalogue and data.start and state.catalogue and "catalogue" in blocks:
+        known = params_of(config, scorer, extras, "catalogue")
+        params = _resumed(state.catalogue, known, data.layout)
+        params = _amid_neighbours(params, scorer.shape, data.start)
+        totals = _seasoned(
+            state.catalogue_optimizer_state, data.catalogue, scorer.shape, per_visit=100
+        )
+        state = state._replace(catalogue=params, catalogue_optimizer_state=totals)
+    if data.least_squares is not None and "least_squares" in blocks:
+        factors = params_of(config, scorer, extras, "least_squares").item_factors
+        factors *= data.least_squares.scales_of_items[: len(factors), None]
+        fitted = data.layout.columns.begin_with(state.least_squares, factors)
+        state = state._replace(least_squares=fitted)
+    return state
 
 
-def fold_in(
-    config: Any, scorer: Factors, extras: Extras, history: Feedback
-) -> tuple[Factors, Extras]:
-    """Minimises the same objective for new users, with the items held still."""
-    frozen, trained, chosen = _blocks(extras, scorer.item_factors)
-    users, items = layout = Layout.of(history.shape)
-    unknown = np.zeros((0, trained.shape[1]), np.float32)
-    start = Factors(users.put(unknown), items.put(trained), items.put(scorer.item_biases))
-    blocks = [users.get(_fit_users(config, start, ranking_data(config, history, layout)))]
-    if extras:
-        scales = extras["item_scales"]
-        choices = choice.read_choices(history, layout, scales)
-    if chosen.size:
-        root = config.choice_weight**0.5
-        problem = choices._replace(noise=extras["noise"]), chosen * scales[:, None] / root
-        vectors, _ = choice.user_vectors(*problem, config.choice_shrinkage, extras["average_user"])
-        blocks.append(root * vectors)
-    if frozen.size:
-        known = extras["unit"], extras["average_reader"]
-        blocks.insert(0, aspects.user_weights(config, choices, frozen, *known)[0])
-    return scorer._replace(user_factors=np.hstack(blocks)), extras
+def weight_of(extras: Extras, name: str) -> float:
+    """What a block's scores were multiplied by."""
+    return 1.0 if name == "liking" else float(extras[f"{name}_weight"])
 
 
-def add_items(
-    config: Any, scorer: Factors, extras: Extras, described: Feedback
-) -> tuple[Factors, Extras]:
-    """A new item has its frozen block, and zeros for all that would have been learned."""
-    if "aspects" not in extras:
-        raise InputError("To add items, train with reviews, aspects or item attributes.")
-    description = describe(described, "item", Vocabulary.from_extras(extras))
-    scales = choice.scales_of(np.bincount(described.seen.indices, minlength=len(described.items)))
-    block = aspects.frozen_block(description, scales)
-    factors = np.pad(block, [(0, 0), (0, scorer.item_factors.shape[1] - block.shape[1])])
-    scorer = scorer._replace(
-        item_factors=np.vstack([scorer.item_factors, factors]),
-        item_biases=np.pad(scorer.item_biases, (0, len(block))),
-    )
-    new = {
-        "item_scales": scales,
-        "praise": description.praise,
-        "complaints": description.complaints,
-    }
-    return scorer, extras | {
-        name: np.concatenate([extras[name], rows]) for name, rows in new.items()
-    }
+def params_of(config: PairwiseConfig, scorer: Blocks, extras: Extras, name: str) -> Factors:
+    """A block's arrays as training had them."""
+    n_items = scorer.shape[1]
+    scoring = Scoring("dot") if name == "least_squares" else Scoring.of(config, name, n_items)
+    params = scoring.params(scorer.blocks[name], weight_of(extras, name))
+    if name == "catalogue" and "unsmoothed" in extras:
+        return params._replace(item_factors=pad_to(extras["unsmoothed"], n_items))
+    return params
 
 
-def explain(
-    config: Any, scorer: Factors, extras: Extras, user: int, item: int, items: pd.Index
-) -> pd.DataFrame:
-    """Any aspects; the item's bias; how much more than others this user would like it; choice."""
-    products = np.asarray(scorer.user_factors)[user] * np.asarray(scorer.item_factors)[item]
-    frozen, liking, chosen = _blocks(extras, products)
-    rest = {"item bias": np.asarray(scorer.item_biases)[item], "liking": liking.sum()}
-    return reasons.explanation(
-        extras, frozen, item, rest | ({"choice": chosen.sum()} if chosen.size else {})
-    )
-
-
-def aspect_profile(config: Any, scorer: Factors, extras: Extras, user: int) -> pd.DataFrame:
-    return reasons.weights_by_name(extras, _blocks(extras, scorer.user_factors)[0][user])
-
-
-def aspect_share(config: Any, scorer: Factors, extras: Extras, users: Any, items: Any) -> float:
-    return reasons.frozen_share(scorer, _width(extras, "average_reader"), users, items)
-
-
-def _seasoned(axis: Axis, totals: jax.Array, visits: jax.Array, n_known: int) -> jax.Array:
-    """The known rows' accumulators, about as training leaves them."""
-    return axis.begin_with(totals, axis.get(totals + 2 * visits)[:n_known])
-
-
-def _blocks(extras: Extras, vectors: Any) -> list[np.ndarray]:
-    ends = [_width(extras, "average_reader"), vectors.shape[-1] - _width(extras, "average_user")]
-    return np.split(np.asarray(vectors), ends, axis=-1)
-
-
-def _width(extras: Extras, average: str) -> int:
-    """An average user has a number for each of a block's columns, and one more."""
-    return len(extras[average]) - 1 if average in extras else 0
+def _to_host(params: Factors, layout: Layout) -> Factors:
+    return Factors(*map(Axis.get, (*layout, layout.columns), params))
 
 
 @jax.jit
-def _fit_users(config: PairwiseConfig, params: Factors, data: Data) -> jax.Array:
-    # The problem is convex, so one sturdy optimizer serves, whichever trained the items.
-    rule = optimizers.users_only(optimizers.choose("adagrad", 0.5, None))
+def _smoothed(params: Factors, weighted: Weighted) -> Factors:
+    """Turns each item halfway to the mean of its users, which steadies the rare ones."""
+    users = unit(params.user_factors) / weighted.user_scales[:, None]
+    return params._replace(item_factors=unit(params.item_factors) + unit(weighted.matrix.T @ users))
 
-    def epoch(number: jax.Array, carry: tuple[Factors, Any]) -> tuple[Factors, Any]:
-        return descend(config, *carry, data, jax.random.key(number), rule)[:2]
 
-    return jax.lax.fori_loop(0, 30, epoch, (params, rule.init(params)))[0].user_factors
+def _amid_neighbours(params: Factors, n_known: tuple[int, int], weighted: Weighted) -> Factors:
+    """New users start at the mean of their items, and then new items at that of their users."""
+
+    def placed(matrix: SparseMatrix, own: jax.Array, other: jax.Array, size: int) -> jax.Array:
+        axis = matrix.layout.rows
+        return axis.begin_with(_mean_directions(matrix, other), axis.get(own)[:size])
+
+    users = placed(weighted.matrix, params.user_factors, params.item_factors, n_known[0])
+    items = placed(weighted.matrix.T, params.item_factors, users, n_known[1])
+    return Factors(users, items, params.item_biases)
+
+
+@jax.jit
+def _mean_directions(matrix: SparseMatrix, vectors: jax.Array) -> jax.Array:
+    return matrix.layout.rows.place(unit(matrix @ vectors))
+
+
+def _resumed(fresh: Factors, known: Factors, layout: Layout) -> Factors:
+    return Factors(*map(Axis.begin_with, (*layout, layout.columns), fresh, known))
+
+
+def _seasoned(state: Any, examples: Examples, n_known: tuple[int, int], per_visit: float) -> Any:
+    """Adagrad's first steps are long, so known rows get about the totals that training leaves."""
+    if not isinstance(state, optimizers.Sides):
+        return state
+
+    def totals(axis: Axis, fresh: jax.Array, visits: jax.Array, size: int) -> jax.Array:
+        return axis.begin_with(fresh, axis.get(fresh + per_visit * visits)[:size])
+
+    return optimizers.Sides(*map(totals, examples.layout, state, examples.visits, n_known))

@@ -3,7 +3,15 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, default, memory_limit, setting
+from jaxrec.errors import InputError
+from jaxrec.methods.config import (
+    Config,
+    default,
+    dislikes_switch,
+    memory_limit,
+    popularity_prior,
+    setting,
+)
 
 _PUBLISHED = {
     "rank": 32,
@@ -12,6 +20,8 @@ _PUBLISHED = {
     "regularization": 0.0,
     "degree_power": 0.0,
     "dislike_target": 0.2,
+    "use_dislikes": True,
+    "popularity_weight": 0.0,
     "biases": False,
     "middle": "learned",
     "polarity": "pooled",
@@ -28,6 +38,7 @@ class FactorizationConfig(Config):
     """The settings of every variant of X ~ U S [V1, V2]'; see docs/nmtf.md."""
 
     implementation: ClassVar[str] = "jaxrec.methods.nmtf"
+    trial_epochs: ClassVar[int] = 20
 
     target: str = setting(
         "ranking",
@@ -54,6 +65,8 @@ class FactorizationConfig(Config):
     dislike_target: float = setting(
         0.4, "For ranking, what the worst grade counts as. The best is 1; unseen is 0.", at_most=1
     )
+    use_dislikes: bool | None = dislikes_switch()
+    popularity_weight: float | None = popularity_prior()
     biases: bool = setting(
         True, "For ratings, user and item biases. For ranking, popularity breaks ties."
     )
@@ -62,9 +75,19 @@ class FactorizationConfig(Config):
     )
     max_bytes: float = memory_limit()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        has_prior = isinstance(self.popularity_weight, float) and self.popularity_weight > 0
+        if self.predicts_ratings and (self.use_dislikes is False or has_prior):
+            raise InputError("use_dislikes and popularity_weight are for target=ranking.")
+
     @property
     def predicts_ratings(self) -> bool:
         return self.target == "rating"
+
+    @property
+    def open_to_trials(self) -> tuple[str, ...]:
+        return super().open_to_trials if self.dislike_target == NMF.dislike_target else ()
 
     @property
     def learns_middle(self) -> bool:

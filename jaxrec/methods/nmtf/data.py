@@ -7,7 +7,7 @@ from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback, item_roles
-from jaxrec.data.signals import read_signals
+from jaxrec.data.signals import as_matrix, count_likes, read_signals
 from jaxrec.errors import InputError
 from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
@@ -48,6 +48,7 @@ class Context(NamedTuple):
         starts, items: the users' cells, as compressed sparse rows.
         frozen: V1 as scores use it.
         description: the items' mentions, which explanations quote, and the prior's vocabulary.
+        liked_shares: for each item, the share of users who like it.
     """
 
     units: Units
@@ -55,6 +56,7 @@ class Context(NamedTuple):
     items: np.ndarray
     frozen: np.ndarray
     description: Description | None
+    liked_shares: np.ndarray
 
     @property
     def user_counts(self) -> np.ndarray:
@@ -104,7 +106,8 @@ def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None =
     layout = Layout.of(matrix.shape, mesh)
     require_room(config, layout, frozen.shape[1])
     problem, units = pose(config, matrix, frozen, units, layout)
-    return Data(problem, Context(units, matrix.indptr, matrix.indices, frozen, description))
+    shares = count_likes(feedback) / matrix.shape[0]
+    return Data(problem, Context(units, matrix.indptr, matrix.indices, frozen, description, shares))
 
 
 def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_array:
@@ -112,8 +115,7 @@ def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_ar
     if not config.predicts_ratings:
         grades = np.nan_to_num(read_signals(feedback).grades, nan=0.5)
         targets = config.dislike_target + (1 - config.dislike_target) * grades
-        seen = feedback.seen
-        return sparse.csr_array((targets, seen.indices, seen.indptr), seen.shape)
+        return as_matrix(feedback, targets, config.use_dislikes)
     table = feedback.tables.get("ratings")
     if table is None or "rating" not in table:
         return sparse.csr_array(feedback.shape)

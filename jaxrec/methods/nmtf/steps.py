@@ -67,7 +67,11 @@ def finish(config: FactorizationConfig, state: State, data: Data) -> tuple[Any, 
         extras |= description.vocabulary.to_extras()
     if config.biases and not config.predicts_ratings:
         extras["average_user"] = scorer.user_factors.mean(0)
-    return _completed(config, scorer, extras, units.item_counts == 0), extras
+    scorer = _completed(config, scorer, extras, units.item_counts == 0)
+    if config.popularity_weight:
+        prior = config.popularity_weight * context.liked_shares
+        scorer = scorer._replace(item_biases=scorer.item_biases + prior)
+    return scorer, extras
 
 
 def start_from(
@@ -152,16 +156,23 @@ def add_items(
         "complaints": np.vstack([extras["complaints"], description.complaints]),
     }
     is_new = np.arange(scorer.shape[1]) >= scorer.shape[1] - len(factors)
-    return _completed(config, scorer, extras, is_new), extras
+    return _completed(config, scorer, extras, is_new, is_new), extras
 
 
-def _completed(config: FactorizationConfig, scorer: Any, extras: Extras, cold: np.ndarray) -> Any:
-    """With factors borrowed for the cold items, and the biases that break ties."""
+def _completed(
+    config: FactorizationConfig,
+    scorer: Any,
+    extras: Extras,
+    cold: np.ndarray,
+    new: np.ndarray | bool = True,
+) -> Any:
+    """With factors borrowed for the cold items, and for the new ones, biases that break ties."""
     factors = scorer.item_factors
     if isinstance(config, PENMTF) and not is_transposed(config):
         factors = borrow(config, factors, extras["item_counts"], len(extras["aspects"]), cold)
     if "average_user" in extras:
-        scorer = scorer._replace(item_biases=_TIE_BREAK * (factors @ extras["average_user"]))
+        biases = _TIE_BREAK * (factors @ extras["average_user"])
+        scorer = scorer._replace(item_biases=np.where(new, biases, scorer.item_biases))
     return scorer._replace(item_factors=factors)
 
 

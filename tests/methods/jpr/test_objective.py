@@ -5,13 +5,14 @@ import dataclasses
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 
 from jaxrec import BPR, JPR, Feedback, read_feedback, synthetic_tables
+from jaxrec.data.signals import read_interest
 from jaxrec.methods import jpr
-from jaxrec.methods.jpr import choice
+from jaxrec.methods.jpr import least_squares
+from jaxrec.methods.jpr.examples import catalogue_examples
 from jaxrec.ops.layout import Layout
 from jaxrec.ops.scorers import Factors
 
@@ -63,7 +64,7 @@ def test_paper_descends_the_published_objective(small):
     changes, losses = mean_epoch(config, data, params)
     assert losses["loss"] == pytest.approx(published_objective(params, small, 0), rel=0.01)
 
-    users, items = (np.asarray(side) for side in data.stiffness)
+    users, items = (np.asarray(side) for side in data.liking.preconditioner)
     divisors = users[:, None], items[:, None], items
     for n, (change, divisor) in enumerate(zip(changes, divisors, strict=True)):
         expected = np.zeros(change.shape)
@@ -78,7 +79,14 @@ def test_paper_descends_the_published_objective(small):
 
 
 def test_default_terms_have_their_documented_expectations(small):
-    config = JPR(rank=3, learning_rate=1e-9, choice_weight=0, pair_weight=2, push_weight=3)
+    config = JPR(
+        rank=3,
+        learning_rate=1e-9,
+        choice_weight=0,
+        pair_weight=2,
+        push_weight=3,
+        loss="squared_push",
+    )
     data = jpr.prepare(config, small)
     params = random_like(jpr.init(config, data, jax.random.key(0)).params, 1)
     scores, pairs, push = params[0] @ params[1].T + params[2], 0, 0
@@ -105,7 +113,7 @@ def test_bpr_visits_each_relevant_item_once_against_the_others(small):
 
 
 def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
-    choices = choice.read_choices(halves[0], Layout.plain(halves[0].shape))
+    choices = least_squares.weigh_interest(read_interest(halves[0]), Layout.plain(halves[0].shape))
     matrix, penalty = (
         np.float64(choices.matrix @ jnp.eye(choices.matrix.shape[1])),
         0.8 * choices.noise,
@@ -113,7 +121,7 @@ def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
     values = np.linalg.svd(matrix, compute_uv=False)
     least = (values**2).sum() - ((values[:8] - penalty).clip(0) ** 2).sum()
     factors, losses = jax.random.normal(jax.random.key(0), (matrix.shape[1], 8)), []
-    sweep = jax.jit(choice.sweep)
+    sweep = jax.jit(least_squares.sweep)
     for _ in range(60):
         factors, loss = sweep(choices, factors, 0.8)
         losses.append(float(loss))
@@ -132,21 +140,50 @@ def test_an_epoch_leaves_untouched_rows_alone(optimizer):
 
 
 def test_paper_takes_pairs_from_ratings_only_without_comparisons(small, tables):
-    assert set(jpr.prepare(JPR.paper(), small).terms) == {"comparisons", "push"}
-    assert set(jpr.prepare(JPR.paper(), read_feedback(tables["ratings"])).terms) == {
+    assert set(jpr.prepare(JPR.paper(), small).liking.terms) == {"comparisons", "push"}
+    assert set(jpr.prepare(JPR.paper(), read_feedback(tables["ratings"])).liking.terms) == {
         "rating_pairs",
         "push",
     }
 
 
-def test_only_dealt_comparisons_switch_the_choice_factors_off(tables):
-    dealt = tables["comparisons"].assign(
-        user=np.random.default_rng(0).permutation(tables["comparisons"].user)
-    )
-    assert jpr.prepare(JPR(), read_feedback(comparisons=dealt)).choices is None
-    assert jpr.prepare(JPR(), read_feedback(comparisons=tables["comparisons"])).choices is not None
-    ratings = pd.DataFrame({"user": dealt.user, "item": dealt.winner})
-    assert jpr.prepare(JPR(), read_feedback(ratings)).choices is not None
+@pytest.mark.parametrize("loss", ["reverse_height", "squared_push"])
+def test_an_epoch_against_the_catalogue_is_adagrad_on_its_objective(loss):
+    """One user chose two of three items, and the third is the only negative to be drawn."""
+    config = JPR(rank=4, loss=loss, negatives=1, pair_weight=2, push_weight=3, temperature=2)
+    layout = Layout.of((1, 3))
+    interest = sparse.csr_array(np.float32([[1, 0.4, 0]]))
+    data = jpr.Data(layout, None, catalogue_examples(config, interest, np.array([0, 0, 1]), layout))
+    start = jpr.init(config, data._replace(catalogue=None), jax.random.key(0))
+    params = random_like(start.params, 4)
+    state = start._replace(catalogue=jax.device_put(params), catalogue_optimizer_state=start[1])
+
+    def plain(vectors):
+        units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        scores = units[1:] @ units[0] * np.log(5) / 2
+        pairs = softplus(scores[2] - scores[:2])
+        pushes = np.log1p(pairs / 5) if loss == "reverse_height" else (pairs / 5) ** 2
+        return np.dot([1, 0.4], 2 * pairs + 3 * pushes)
+
+    vectors = np.vstack([params.user_factors[:1], params.item_factors[:3]])
+    nudges = 1e-6 * np.eye(vectors.size).reshape(-1, *vectors.shape)
+    gradient = np.reshape([(plain(vectors + n) - plain(vectors)) / 1e-6 for n in nudges], (4, 4))
+    totals = 0.1 + (gradient**2).sum(1)
+    after, losses = jpr.step(config, state, data, jax.random.key(0))
+    found = np.vstack([after.catalogue.user_factors[:1], after.catalogue.item_factors[:3]])
+    assert losses["catalogue"] == pytest.approx(plain(vectors), rel=1e-4)
+    np.testing.assert_allclose(found, vectors - 0.5 * gradient / totals[:, None] ** 0.5, atol=1e-4)
+
+
+def test_a_setting_changes_the_push_against_dislikes_too():
+    """With one like and one dislike, every draw is the same."""
+    feedback = Feedback.from_sparse(sparse.csr_array([[5.0, 1.0]]))
+    config = JPR.paper(rank=2, pair_weight=0, learning_rate=1e-9, loss="reverse_height")
+    data = jpr.prepare(config, feedback)
+    params = random_like(jpr.init(config, data, jax.random.key(0)).params, 5)
+    good, bad = (params[1] @ params[0][0] + params[2])[:2]
+    expected = np.log1p(softplus(bad - good)) / 2
+    assert mean_epoch(config, data, params, 2)[1]["push"] == pytest.approx(expected, rel=1e-4)
 
 
 def test_rates_sweep_under_vmap(small):

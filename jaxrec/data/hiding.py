@@ -1,0 +1,66 @@
+"""Hiding some pairs from a trial run, so that settings can be judged on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import grades_or_win_rates, read_likes, read_signals
+
+_MOST_USERS, _MOST_OF_A_USER, _SHARE = 4096, 16, 0.2
+# A trial on more pairs than this is on a sample of the users.
+_MOST_PAIRS = 3 * 10**6
+
+
+class Hidden(NamedTuple):
+    """The pairs that a trial has not seen, by position in the feedback that it has.
+
+    Attributes:
+        users: `[users]`.
+        items: `[users, pairs]`, filled up with -1.
+        grades: `[users, pairs]`, with a compared item's share of wins in place of a missing one.
+        liked: `[users, pairs]`, whether the item belongs in the user's list.
+        is_mostly_compared: whether over a third of all pairs are in comparisons, as in a survey.
+    """
+
+    users: np.ndarray
+    items: np.ndarray
+    grades: np.ndarray
+    liked: np.ndarray
+    is_mostly_compared: bool
+
+    @property
+    def first_place_gains(self) -> np.ndarray:
+        """For each user, the NDCG of a list that has one of the hidden likes, in first place."""
+        return 1 / np.cumsum(1 / np.log2(2 + np.arange(_MOST_OF_A_USER)))[self.liked.sum(1) - 1]
+
+
+def _is_mostly_compared(feedback: Feedback) -> bool:
+    if (table := feedback.tables.get("comparisons")) is None:
+        return False
+    compared = np.union1d(feedback.locate(table, "item_a"), feedback.locate(table, "item_b"))
+    return 3 * len(compared) > feedback.seen.nnz
+
+
+def hide(feedback: Feedback, seed: int) -> tuple[Feedback, Hidden]:
+    """Takes a fifth of the pairs of a few thousand users out of the feedback."""
+    rng, seen = np.random.default_rng(seed), feedback.seen
+    sizes, order = np.diff(seen.indptr), rng.permutation(seen.shape[0])
+    sample = order[: np.searchsorted(sizes[order].cumsum(), _MOST_PAIRS) + 1]
+    users = sample[sizes[sample] > 1][:_MOST_USERS]
+    # Rounding at random keeps the share right, however short the histories.
+    quotas = np.minimum(_SHARE * sizes[users] + rng.random(len(users)), _MOST_OF_A_USER).astype(int)
+    entries = np.full((len(users), _MOST_OF_A_USER), -1)
+    for row, user, quota in zip(entries, users, quotas, strict=True):
+        row[:quota] = seen.indptr[user] + rng.choice(sizes[user], quota, replace=False)
+
+    kept = np.isin(np.arange(len(sizes)), sample).repeat(sizes)
+    kept[entries[entries >= 0]] = False
+    part = feedback.select_pairs(kept).with_described()
+    users = part.users.get_indexer(feedback.users[users])
+    users, entries = users[users >= 0], entries[users >= 0]
+    items = part.items.get_indexer(feedback.items)[seen.indices[entries]]
+    items = np.where(entries >= 0, items, -1).astype(np.int32)
+    grades = grades_or_win_rates(feedback, read_signals(feedback).grades)[entries]
+    liked = read_likes(feedback)[entries] & (items >= 0)
+    return part, Hidden(users, items, grades, liked, _is_mostly_compared(feedback))

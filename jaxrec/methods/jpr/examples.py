@@ -1,0 +1,115 @@
+"""From feedback to the shuffled batches that train a block."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.signals import Signals, read_signals
+from jaxrec.methods.jpr.config import JPR, PairwiseConfig
+from jaxrec.methods.jpr.optimizers import Sides
+from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories, Unliked
+from jaxrec.methods.jpr.sampling import Chosen, Comparisons, Push, RatingPairs, Term, Unseen
+from jaxrec.ops.devices import Devices
+from jaxrec.ops.layout import Axis, Layout
+from jaxrec.ops.padding import pad_to, round_up
+
+# Up to so many, padding a batch generously costs less than compiling for another width.
+_FEW_EXAMPLES = 2**14
+
+
+class Examples(NamedTuple):
+    """Arrays on the devices, which each have the examples of their own users.
+
+    Attributes:
+        terms: by name, each term's shuffled examples, as `[batches, examples]`.
+        n_batches: how many batches are not padding.
+        sizes: by name, how many of each device's examples are not.
+        pool: what items are drawn from.
+        visits: how often an epoch is expected to touch each row.
+        preconditioner: what each row's gradient is divided by, if heavy users call for that.
+    """
+
+    layout: Layout
+    terms: dict[str, Term]
+    n_batches: Any
+    sizes: dict[str, jax.Array]
+    pool: Histories | Catalogue | Unliked
+    visits: Sides
+    preconditioner: Sides | None = None
+
+
+def liking_examples(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> Examples | None:
+    """The terms that the config weighs and the feedback has examples for, if there are any."""
+    signals = read_signals(feedback)
+    if not isinstance(config, JPR):
+        liked = signals.matrix(signals.signs > 0, feedback.shape)
+        return _batched(
+            config, {"unseen": Unseen.build(liked)}, Unliked.build(liked, layout), layout
+        )
+    graded, terms = Graded.build(signals, feedback.shape), dict[str, tuple[Term, Sides]]()
+    if config.pair_weight:
+        if len(feedback.tables.get("comparisons", ())):
+            terms["comparisons"] = Comparisons.build(feedback.tables["comparisons"], feedback.shape)
+        if config.rating_pairs == "always" or (config.rating_pairs == "fallback" and not terms):
+            terms["rating_pairs"] = RatingPairs.build(graded)
+    if config.push_weight:
+        terms["push"] = Push.build(graded)
+    examples = _batched(config, terms, Histories.build(graded, layout), layout)
+    if examples and config.push_height == "sum" and "push" in terms:
+        divisors = Sides(*map(Axis.put, layout, _preconditioner(signals, graded), (1, 1)))
+        return examples._replace(preconditioner=divisors)
+    return examples
+
+
+def catalogue_examples(
+    config: JPR, interest: sparse.csr_array, chances: np.ndarray, layout: Layout
+) -> Examples | None:
+    """The items of interest, to be ranked above negatives that are drawn by these chances."""
+    terms: dict[str, tuple[Term, Sides]] = {"catalogue": Chosen.build(interest)}
+    return _batched(config, terms, Catalogue.build(chances, layout), layout)
+
+
+def _batched(
+    config: PairwiseConfig,
+    built: dict[str, tuple[Term, Sides]],
+    pool: Histories | Catalogue | Unliked,
+    layout: Layout,
+) -> Examples | None:
+    if not (built := {name: pair for name, pair in built.items() if len(pair[0].users)}):
+        return None
+    n_batches = math.ceil(max(len(term.users) for term, _ in built.values()) / config.batch_size)
+    terms, sizes = {}, {}
+    for name, (term, _) in built.items():
+        terms[name], sizes[name] = _in_batches(term, n_batches, layout.devices)
+    by_side = zip(*(visits for _, visits in built.values()), strict=True)
+    visits = Sides(*map(Axis.put, layout, (np.sum(side, 0, np.float32) for side in by_side)))
+    return Examples(layout, terms, np.int32(n_batches), sizes, pool, visits)
+
+
+def _preconditioner(signals: Signals, graded: Graded) -> Sides:
+    """The typical weight of the published push examples that touch each row, and at least 1.
+
+    That weight grows with a user's history, and makes plain SGD diverge. Dividing a row's steps
+    by a constant cures that, and moves no minimum.
+    """
+    (bad, _, good), n_items = graded.counts.astype(np.float32).T, graded.matrix.shape[1]
+    by_user = np.maximum(bad**2 / np.maximum(good + bad, 1), 1)
+    weights = by_user[signals.users]
+    squares, totals = (np.bincount(signals.items, w, n_items) for w in (weights**2, weights))
+    return Sides(by_user, np.maximum(squares / np.maximum(totals, 1), 1).astype(np.float32))
+
+
+def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax.Array]:
+    """Shuffles once, and counts each device's examples. Its padding comes last in each batch."""
+    order = np.random.default_rng(0).permutation(len(term.users))
+    own_numbers, owners = np.divmod(term.users, devices.count)
+    hands = [order[owners[order] == n] for n in range(devices.count)]
+    width = round_up(math.ceil(max(map(len, hands)) / n_batches), _FEW_EXAMPLES // n_batches)
+    order = np.hstack([pad_to(hand, width * n_batches).reshape(width, -1).T for hand in hands])
+    order = pad_to(order, round_up(n_batches))
+    batches = jax.tree.map(lambda column: column[order], term._replace(users=own_numbers))
+    return devices.split(batches, axis=1), devices.split(np.array(list(map(len, hands)), np.int32))

@@ -1,0 +1,65 @@
+"""The neighbour block: each past item speaks for the few items that it is most linked with.
+
+With X the interest, and Du and Di its sums, the link from a past item j to an item i is
+
+    (X' Du^-1 X)[j, i] / (Di[j]^0.8 Di[i]^0.2)
+
+In a small catalogue it is j's weight in EASE's regression for i, which discounts indirect links
+but takes a matrix of items x items. A history x counts as x / sqrt(sum of x).
+"""
+
+import numpy as np
+from scipy import sparse
+
+from jaxrec.methods.baselines.config import EASE
+from jaxrec.methods.baselines.ease import regress
+from jaxrec.methods.baselines.interest import discount_rows
+from jaxrec.methods.jpr.config import JPR
+from jaxrec.ops.budget import require_fit
+from jaxrec.ops.gram import Largest, largest, visit_gram
+from jaxrec.ops.history import HistoryProduct
+
+MOST_ITEMS_TO_REGRESS = 5000
+_BYTES_OF_A_NEIGHBOUR = 24
+
+
+def neighbour_block(config: JPR, interest: sparse.csr_array, weight: float) -> HistoryProduct:
+    """Scaled so that a past item gives its nearest neighbour `weight`, on average."""
+    n_items = interest.shape[1]
+    count = min(config.neighbours, n_items)
+    require_fit(
+        f"{count:,} neighbours for each of {n_items:,} items",
+        _BYTES_OF_A_NEIGHBOUR * n_items * count,
+        config.max_bytes,
+        "Lower neighbours",
+    )
+    is_small = n_items <= MOST_ITEMS_TO_REGRESS and interest.nnz > 0
+    targets, links = (_by_regression if is_small else _by_cooccurrence)(interest, count)
+    degrees = interest.sum(axis=0)
+    if total := degrees @ links.max(1):
+        links *= weight * degrees.sum() / total
+    return HistoryProduct.of(histories(interest), np.zeros(n_items, np.float32), links, targets)
+
+
+def histories(interest: sparse.csr_array) -> sparse.csr_array:
+    return discount_rows(interest, 0.5)
+
+
+def _by_cooccurrence(interest: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    degrees, nearest = np.maximum(interest.sum(axis=0), 1e-6), Largest(interest.shape[1], count)
+    discounts = degrees**-0.2
+
+    def keep_nearest(items: np.ndarray, others: np.ndarray, products: np.ndarray) -> None:
+        links = products * discounts[others]
+        np.copyto(links, 0, where=others == items[:, None])
+        nearest.offer(items, others, links)
+
+    visit_gram(discount_rows(interest, 0.5), keep_nearest)
+    targets, links = nearest.table()
+    return targets, links / degrees[:, None] ** 0.8
+
+
+def _by_regression(interest: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    weights = regress(EASE(), interest)
+    targets = largest(weights, count).astype(np.int32)
+    return targets, np.take_along_axis(weights, targets, 1)

@@ -1,0 +1,82 @@
+"""Choosing a config's open settings by trial runs, on pairs that are hidden from them."""
+
+import dataclasses
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.hiding import Hidden, hide
+from jaxrec.data.signals import read_signals
+from jaxrec.methods.config import Config
+from jaxrec.methods.protocol import method_of
+from jaxrec.model.model import Model
+from jaxrec.ops.top_k import top_k
+
+_log = logging.getLogger(__name__)
+
+# With fewer hidden likes than this, a choice would be noise.
+_FEWEST_LIKES = 200
+_LIST_LENGTH = 20
+_POPULARITY_WEIGHTS = 3.0, 30.0
+# A later trial must beat the best so far by this factor.
+_MARGIN = 1.02
+
+
+def choose(
+    config: Config, train: Feedback, seed: int, fit: Callable[[Config, Feedback], Model]
+) -> Config:
+    """The config with a value for each open setting. `fit` trains a config that has none."""
+    method, to_weigh = method_of(config), config.open_weights
+    suggested = method.suggest(config, train) if hasattr(method, "suggest") else config
+    fixed = suggested.with_fallbacks()
+    to_try = config.open_to_trials
+    to_try = to_try if to_try and _dislikes_outweigh_likes(train) else ()
+    if not to_weigh and not to_try:
+        return fixed
+    part, hidden = hide(train, seed)
+    if (n_likes := hidden.liked.sum()) < _FEWEST_LIKES:
+        if "choice_weight" in to_weigh and hidden.is_mostly_compared:
+            fixed = _with(fixed, choice_weight=0.0)
+        _log.info("There is too little feedback to choose settings on, so they have fixed values.")
+        return fixed
+
+    def tried(trial: Config) -> tuple[Config, float]:
+        brief = _with(trial, epochs=trial.trial_epochs) if hasattr(trial, "epochs") else trial
+        model = fit(brief, part)
+        if to_weigh:
+            return method.weigh(config, trial, model.scorer, part.seen, hidden)
+        return trial, _ndcg(model, hidden)
+
+    def better(first: tuple[Config, float], second: tuple[Config, float]) -> tuple[Config, float]:
+        return second if second[1] > _MARGIN * first[1] else first
+
+    if "use_dislikes" in to_try:
+        best = better(tried(_with(fixed, use_dislikes=False)), tried(fixed))
+    else:
+        best = tried(fixed)
+    for weight in _POPULARITY_WEIGHTS if "popularity_weight" in to_try else ():
+        best = better(best, tried(_with(best[0], popularity_weight=weight)))
+    chosen = best[0]
+    listed = ", ".join(f"{name}={getattr(chosen, name)}" for name in (*to_weigh, *to_try))
+    _log.info("Chosen on %s hidden likes: %s.", f"{n_likes:,}", listed)
+    return chosen
+
+
+def _with(config: Any, **settings: Any) -> Config:
+    return dataclasses.replace(config, **settings)
+
+
+def _dislikes_outweigh_likes(feedback: Feedback) -> bool:
+    """A dislike counts by how low its grade is, so that middling ratings count half."""
+    _, _, grades, signs = read_signals(feedback)
+    return bool((1 - grades[signs < 0]).sum(dtype=float) > (signs > 0).sum() > 0)
+
+
+def _ndcg(model: Model, hidden: Hidden) -> float:
+    """The sum over users."""
+    lists, _ = top_k(model.shelf(), hidden.users, _LIST_LENGTH, model.seen[hidden.users])
+    hits = ((lists[:, :, None] == hidden.items[:, None]) & hidden.liked[:, None]).any(2)
+    return float((hits @ (1 / np.log2(2 + np.arange(hits.shape[1])))) @ hidden.first_place_gains)
