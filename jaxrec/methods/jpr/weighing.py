@@ -140,8 +140,7 @@ def weigh(
         # A hundred tries always find some gain. If it may be luck, the rest only break ties.
         logs = np.append(_FURTHEST * is_popularity, _FURTHEST)
         popular = _at(logs, search._replace(is_kept=~is_optional), sample)
-        errors = 3 if best.merit < _PERSONAL * popular.merit else 2
-        best = best if best.beats(popular, errors) else popular
+        best = best if best.beats(popular, errors=3) else popular
     chosen = {settings[n]: weights[n] * best.own[n] for n in np.flatnonzero(is_open)}
     if scales_choice:
         chosen["choice_weight"] = given["choice_weight"] * best.of_choice[is_choice][0]
