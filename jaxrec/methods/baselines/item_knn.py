@@ -22,13 +22,11 @@ __all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "prepare"]
 
 register_configs(ItemKNN)
 
-_BYTES_OF_A_NEIGHBOUR = 24
-
 
 def prepare(config: ItemKNN, feedback: Feedback) -> NeighbourProduct:
     """Finds each item's neighbours."""
     n_items = len(feedback.items)
-    nearest = Largest(n_items, count_neighbours(config, n_items, "items", _BYTES_OF_A_NEIGHBOUR))
+    nearest = Largest(n_items, count_neighbours(config, n_items, "items"))
     interest = read_interest(feedback, config.use_dislikes)
     matrix = discount_rows(interest, config.activity_discount / 2)
     squares = np.maximum(np.bincount(matrix.indices, matrix.data**2, n_items), 1e-12)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.methods.baselines.config import NNGK, ItemKNN
+from jaxrec.methods.jpr.config import JPR
 from jaxrec.ops.budget import require_fit
 from jaxrec.ops.gram import from_table
 from jaxrec.ops.history import HistoryProduct
@@ -86,7 +87,9 @@ class _Ranker(NamedTuple):
         return self.listed.fold(known, add, jnp.zeros(len(known))) + rows_or_zeros(biases, places)
 
 
-def count_neighbours(config: ItemKNN | NNGK, size: int, noun: str, bytes_each: float) -> int:
+def count_neighbours(
+    config: ItemKNN | NNGK | JPR, size: int, noun: str, bytes_each: float = 24
+) -> int:
     """How many neighbours each of so many users or items keeps, if they fit."""
     count = min(config.neighbours, size)
     require_fit(

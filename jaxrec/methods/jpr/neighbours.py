@@ -14,25 +14,18 @@ from scipy import sparse
 from jaxrec.methods.baselines.config import EASE
 from jaxrec.methods.baselines.ease import regress
 from jaxrec.methods.baselines.interest import discount_rows
+from jaxrec.methods.baselines.neighbours import count_neighbours
 from jaxrec.methods.jpr.config import JPR
-from jaxrec.ops.budget import require_fit
 from jaxrec.ops.gram import Largest, largest, visit_gram
 from jaxrec.ops.history import HistoryProduct
 
 MOST_ITEMS_TO_REGRESS = 5000
-_BYTES_OF_A_NEIGHBOUR = 24
 
 
 def neighbour_block(config: JPR, interest: sparse.csr_array, weight: float) -> HistoryProduct:
     """Scaled so that a past item gives its nearest neighbour `weight`, on average."""
     n_items = interest.shape[1]
-    count = min(config.neighbours, n_items)
-    require_fit(
-        f"{count:,} neighbours for each of {n_items:,} items",
-        _BYTES_OF_A_NEIGHBOUR * n_items * count,
-        config.max_bytes,
-        "Lower neighbours",
-    )
+    count = count_neighbours(config, n_items, "items")
     is_small = n_items <= MOST_ITEMS_TO_REGRESS and interest.nnz > 0
     targets, links = (_by_regression if is_small else _by_cooccurrence)(interest, count)
     degrees = interest.sum(axis=0)
