@@ -16,9 +16,8 @@ from absl import app, flags
 from jax.experimental.sparse import BCOO
 
 import jaxrec
-from jaxrec.data.signals import read_signals
 from jaxrec.losses import frobenius_loss, pairwise_log_loss, push_loss
-from jaxrec.methods.profiles import describe, profile
+from jaxrec.methods.features import describe, profile
 
 KINDS = ("ratings", "comparisons", "aspects")
 
@@ -31,8 +30,8 @@ def draw(rows: object, width: int, rng: np.random.Generator) -> tuple[np.ndarray
 
 
 def train_by_hand(train: jaxrec.Feedback, rank: int = 32, steps: int = 200) -> jaxrec.Model:
-    rng, signals = np.random.default_rng(0), read_signals(train)
-    liked, disliked = (signals.matrix(signals.signs == sign, train.shape) for sign in (1, -1))
+    rng, signals = np.random.default_rng(0), train.signals
+    liked, disliked = (signals.with_sign(sign) for sign in (1, -1))
     data = {
         "liked": BCOO.from_scipy_sparse(liked.astype(np.float32)),
         "aspects": profile(describe(train)),
@@ -81,7 +80,7 @@ def what_each_kind_adds(train: jaxrec.Feedback, test: jaxrec.Feedback) -> dict[s
     figures = {}
     for left_out in ("nothing", *train.tables):
         tables = {kind: table for kind, table in train.tables.items() if kind != left_out}
-        some = jaxrec.Feedback(train.users, train.items, tables, train.settled().rubric)
+        some = jaxrec.Feedback(train.users, train.items, tables, train.settled().rating_scale)
         figures[f"without {left_out}"] = jaxrec.evaluate(
             jaxrec.fit(jaxrec.JPR(), some), test, exclude=train
         )

@@ -12,7 +12,6 @@ import optax
 from absl import app, flags
 
 import jaxrec
-from jaxrec.data.signals import read_signals
 from jaxrec.losses import pairwise_log_loss, push_loss
 
 FLAGS = flags.FLAGS
@@ -38,8 +37,8 @@ def loss(params: Params, batch: Batch, penalty: float) -> jax.Array:
 
 def batches(train: jaxrec.Feedback, steps: int, size: int = 256, width: int = 8) -> Batch:
     """For each step, `width` items of each sort for `size` users, and `size` comparisons."""
-    rng, signals = np.random.default_rng(0), read_signals(train)
-    good, bad = (signals.matrix(signals.signs == sign, train.shape) for sign in (1, -1))
+    rng, signals = np.random.default_rng(0), train.signals
+    good, bad = (signals.with_sign(sign) for sign in (1, -1))
     users = rng.choice(np.flatnonzero(good.sum(axis=1) * bad.sum(axis=1)), (steps, size))
     drawn = {"users": users, "other": rng.integers(train.shape[1], size=(steps, size, width))}
     for name, rows in (("good", good), ("bad", bad)):

@@ -23,7 +23,6 @@ from scipy import sparse
 
 import jaxrec
 from jaxrec import JPR, Feedback, Model
-from jaxrec.data.signals import read_interest, read_signals
 from jaxrec.methods.baselines import ease
 from jaxrec.methods.registry import config_named
 
@@ -53,8 +52,8 @@ def tuned_als(train: Feedback, k: int) -> Model:
     from threadpoolctl import threadpool_limits
 
     def fitted(feedback: Feedback, alpha: float, penalty: float) -> Model:
-        signals = read_signals(feedback)
-        likes = sparse.csr_matrix(signals.matrix(signals.signs > 0, feedback.shape), dtype="f")
+        signals = feedback.signals
+        likes = sparse.csr_matrix(signals.with_sign(1), dtype="f")
         with threadpool_limits(1, "blas"):
             peer = AlternatingLeastSquares(128, penalty, alpha, iterations=8, random_state=0)
             peer.fit(likes, show_progress=False)
@@ -96,7 +95,7 @@ def against_ease(feedback: Feedback, methods: Sequence[str], seed: int = 0) -> d
     if "comments" in feedback.tables:  # Any comment is relevant, and EASE sees only the pairs.
         pairs = (side.to_frame("comments")[["user", "item"]] for side in (train, test))
         plain, test = map(jaxrec.read_feedback, pairs)
-    unit = ease.penalty(jaxrec.EASE(regularization=1), read_interest(plain))
+    unit = ease.penalty(jaxrec.EASE(regularization=1), plain.signals.interest())
     peers = (jaxrec.EASE(regularization=n / unit, use_dislikes=True) for n in (30, 100, 300, 1000))
     tried = (jaxrec.evaluate(jaxrec.fit(peer, plain), test) for peer in peers)
     figures = {"ease": max(tried, key=lambda each: each["ndcg@10"])}
@@ -110,7 +109,7 @@ def against_ease(feedback: Feedback, methods: Sequence[str], seed: int = 0) -> d
 def cuts(feedback: Feedback) -> Iterator[tuple[str, Feedback]]:
     """Ratings with fewer items, shorter histories, a denser core, and more dislikes."""
     rows = feedback.to_frame().sample(frac=1, random_state=0)
-    is_liked = rows.rating >= feedback.settled().rubric.relevant_from
+    is_liked = rows.rating >= feedback.settled().rating_scale.relevant_from
     items, users = (rows[side].value_counts().index for side in ("item", "user"))
     tables = {
         "50 items": rows[rows.item.isin(items[:50])],

@@ -1,10 +1,10 @@
 from . import losses as losses
 from . import metrics as metrics
 from .data.cleaning import clean_comments as clean_comments
-from .data.datasets import fetch_dataset as fetch_dataset
 from .data.feedback import Feedback as Feedback
 from .data.filtering import k_core as k_core
-from .data.reading import read_feedback as read_feedback
+from .data.io.datasets import fetch_dataset as fetch_dataset
+from .data.io.reading import read_feedback as read_feedback
 from .data.splitting import k_fold as k_fold
 from .data.splitting import split as split
 from .data.synthetic import synthetic_tables as synthetic_tables
@@ -12,6 +12,7 @@ from .errors import DivergenceError as DivergenceError
 from .errors import InputError as InputError
 from .errors import JaxrecError as JaxrecError
 from .evaluation.held_out import evaluate as evaluate
+from .linalg.hosvd import hosvd as hosvd
 from .losses import frobenius_loss as frobenius_loss
 from .losses import pairwise_log_loss as pairwise_log_loss
 from .losses import push_loss as push_loss
@@ -32,7 +33,6 @@ from .methods.nmtf.config import NMTF as NMTF
 from .methods.nmtf.config import PENMTF as PENMTF
 from .model.model import Model as Model
 from .model.model import load as load
-from .ops.hosvd import hosvd as hosvd
 from .study import plots as plots
 from .study.comparing import compare as compare
 from .study.comparing import repeat as repeat

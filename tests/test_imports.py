@@ -1,3 +1,5 @@
+import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -41,3 +43,12 @@ from absl import flags
 print(len(names), *flags.FLAGS)"""
     count, *flags = python(script).split()
     assert int(count) == len(jaxrec.__all__) and not {"ratings", "seed", "epochs"} & set(flags)
+
+
+def test_no_two_files_import_each_other():
+    imports = {}
+    for path in (ROOT / "jaxrec").rglob("*.py"):
+        nodes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.ImportFrom)]
+        names = {n.module for n in nodes} | {f"{n.module}.{a.name}" for n in nodes for a in n.names}
+        imports[".".join(path.relative_to(ROOT).with_suffix("").parts)] = names
+    assert "jaxrec.model.model" in graphlib.TopologicalSorter(imports).static_order()

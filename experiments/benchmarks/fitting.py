@@ -15,12 +15,11 @@ from threadpoolctl import threadpool_limits
 import jaxrec
 from experiments.benchmarks.timing import OURS, Row, Timed, installed, race, race_epochs
 from experiments.benchmarks.workload import Workload
-from jaxrec.data.signals import read_interest, read_signals
 from jaxrec.methods.baselines import als as our_als
 from jaxrec.methods.baselines import ease as our_ease
+from jaxrec.methods.blocks import Blocks, PastItems
 from jaxrec.methods.nmtf.config import PriorConfig
 from jaxrec.methods.registry import METHODS, config_named
-from jaxrec.ops.history import HistoryProduct, PieceProduct
 
 _RANK = 64
 # A peer has reached a quality when it has this share of it.
@@ -134,7 +133,7 @@ def als(load: Workload) -> list[Row]:
 
 def ease(load: Workload) -> list[Row]:
     """Default EASE. Cornac is handed the same matrix and penalty."""
-    train, interest = load.train, read_interest(load.train)
+    train, interest = load.train, load.train.signals.interest()
     calls = {OURS: lambda: _fit(jaxrec.EASE(), train)}
     if installed("cornac"):
         from cornac.models import EASE
@@ -148,7 +147,7 @@ def item_knn(load: Workload) -> list[Row]:
     """Default item kNN, and implicit's cosine with as many neighbours."""
     from implicit.nearest_neighbours import CosineRecommender
 
-    train, matrix = load.train, sparse.csr_matrix(read_interest(load.train), dtype=np.float64)
+    train, matrix = load.train, sparse.csr_matrix(load.train.signals.interest(), dtype=np.float64)
 
     def with_implicit() -> Any:
         peer = CosineRecommender(K=jaxrec.ItemKNN().neighbours)
@@ -204,8 +203,8 @@ def _watch(
 def _implicit_als(load: Workload, goal: float = math.inf) -> list[Progress]:
     from implicit.cpu.als import AlternatingLeastSquares
 
-    matrix = sparse.csr_matrix(read_interest(load.train))
-    alpha, penalty = our_als.Units.of(matrix).weights(jaxrec.ALS())
+    matrix = sparse.csr_matrix(load.train.signals.interest())
+    alpha, penalty = our_als.Scales.of(matrix).weights(jaxrec.ALS())
     matrix.data = np.float32(1 + alpha * matrix.data)
     with threadpool_limits(1, "blas"):
         peer = AlternatingLeastSquares(_RANK, float(penalty), random_state=0)
@@ -220,8 +219,8 @@ def _implicit_bpr(epochs: int) -> Any:
 
 
 def _liked(load: Workload) -> sparse.csr_matrix:
-    signals = read_signals(load.train)
-    return sparse.csr_matrix(signals.matrix(signals.signs > 0, load.train.shape), dtype=np.float32)
+    signals = load.train.signals
+    return sparse.csr_matrix(signals.with_sign(1), dtype=np.float32)
 
 
 def _cornac_dataset(matrix: Any) -> Any:
@@ -236,12 +235,9 @@ def _cornac_dataset(matrix: Any) -> Any:
 def _item_item_quality(load: Workload, result: Any) -> str:
     """Of our model, or of a peer's items x items matrix."""
     if not isinstance(result, jaxrec.Model):
-        history, biases = read_interest(load.train), np.zeros(result.shape[1], np.float32)
-        if sparse.issparse(result):
-            scorer = PieceProduct.of(history, biases, sparse.csr_array(result))
-        else:
-            scorer = HistoryProduct.of(history, biases, np.asarray(result, np.float32))
-        result = jaxrec.Model.of(jaxrec.ItemKNN(), load.train, scorer, {})
+        weights = (sparse.csr_array if sparse.issparse(result) else np.asarray)(result, dtype="f")
+        scorer = Blocks({"neighbours": PastItems(load.train.signals.interest(), weights)})
+        result = jaxrec.Model.of(jaxrec.ItemKNN(), load.train, scorer)
     return load.quality(result)
 
 

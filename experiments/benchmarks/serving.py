@@ -15,8 +15,6 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 import jaxrec
 from experiments.benchmarks.timing import OURS, Row, race
 from experiments.benchmarks.workload import Workload
-from jaxrec.data.signals import read_interest
-from jaxrec.methods.baselines.als import Units
 
 _N_NEW_USERS = 1_000
 
@@ -62,8 +60,8 @@ def new_users(load: Workload) -> list[Row]:
     """Ten items each for 1,000 users who come with their histories."""
     model, rows = load.trained("als"), load.matrix()[load.tested_users[:_N_NEW_USERS]]
     history, peer = jaxrec.Feedback.from_sparse(rows, items=model.items), _as_implicit(model)
-    alpha, penalty = Units(**model.extras).weights(model.config)
-    matrix = sparse.csr_matrix(read_interest(history.settled(model.rubric)))
+    alpha, penalty = model.scorer.blocks["factors"].scales.weights(model.config)
+    matrix = sparse.csr_matrix(history.settled(model.rating_scale).signals.interest())
     matrix.data, peer.regularization = np.float32(1 + alpha * matrix.data), float(penalty)
     users = np.arange(rows.shape[0])
     calls = {OURS: lambda: model.recommend(history=history)}
@@ -76,7 +74,7 @@ def evaluate(load: Workload) -> list[Row]:
     from implicit.evaluation import ranking_metrics_at_k
 
     model, liked, test = load.trained("als"), load.matrix("test"), load.test
-    liked.data = liked.data * (model.rubric.judge_ratings(liked.data)[1] > 0)
+    liked.data = liked.data * (model.rating_scale.judge_ratings(liked.data)[1] > 0)
     liked.eliminate_zeros()
     peer, relevant = _as_implicit(model), load.feedback(liked)
     matrices = [sparse.csr_matrix(matrix, dtype=np.float32) for matrix in (model.seen, liked)]

@@ -99,7 +99,7 @@ def timed(call: Callable[..., Any], *arguments: Any) -> Timed:
     result = call(*arguments)
     if isinstance(result, Timed):
         return result
-    jax.block_until_ready(getattr(result, "scorer", result))
+    jax.block_until_ready(result)
     return Timed(time.perf_counter() - start, result)
 
 

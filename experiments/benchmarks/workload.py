@@ -16,7 +16,6 @@ import jaxrec
 from experiments.benchmarks import generation
 from experiments.benchmarks.generation import Size
 from experiments.benchmarks.timing import in_new_process
-from jaxrec.data.signals import read_signals
 from jaxrec.methods.registry import config_named
 
 SIZES = {
@@ -79,7 +78,7 @@ class Workload:
     def train(self) -> jaxrec.Feedback:
         """With its pairs already sorted, since the peers too are handed a matrix."""
         train = self.feedback(self.matrix()).settled()
-        read_signals(train)
+        _ = train.signals
         return train
 
     @functools.cached_property

@@ -11,7 +11,7 @@ from jaxrec.cli import options
 from jaxrec.cli.devices import mesh_of, writes_output
 from jaxrec.cli.inputs import check_out, feedback_of
 from jaxrec.cli.output import write_table, write_text
-from jaxrec.data.reading import read_any_kind, read_items, read_pairs
+from jaxrec.data.io.reading import read_any_kind, read_items, read_pairs
 
 
 def recommend(flags: FlagValues) -> None:

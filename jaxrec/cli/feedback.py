@@ -29,7 +29,9 @@ def split(flags: FlagValues) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {flags.out}: {error.strerror}.") from error
-    names = {"rating": "count"} if feedback.rubric.counts else {}  # The header says what they are.
+    names = (
+        {"rating": "count"} if feedback.rating_scale.counts else {}
+    )  # The header says what they are.
     tables = {
         str(folder / f"{name}-{kind}.parquet"): side.to_frame(kind).rename(columns=names)
         for name, side in zip(("train", "test"), sides, strict=True)

@@ -7,7 +7,7 @@ from absl.flags import FlagValues
 
 import jaxrec
 from jaxrec.cli import options
-from jaxrec.data.datasets import DATASETS
+from jaxrec.data.io.datasets import DATASETS
 from jaxrec.errors import InputError
 from jaxrec.files import check_writable
 

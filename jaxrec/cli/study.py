@@ -11,7 +11,7 @@ import jaxrec
 from jaxrec.cli import options
 from jaxrec.cli.inputs import check_out, feedback_from, feedback_of
 from jaxrec.cli.output import write_text
-from jaxrec.data.reading import read_any_kind
+from jaxrec.data.io.reading import read_any_kind
 from jaxrec.errors import InputError
 from jaxrec.methods.config import Config
 from jaxrec.methods.registry import config_named

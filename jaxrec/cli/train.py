@@ -9,6 +9,7 @@ from jaxrec.cli import options
 from jaxrec.cli.devices import mesh_of, writes_output
 from jaxrec.cli.inputs import check_out, feedback_of
 from jaxrec.errors import InputError
+from jaxrec.methods.config import IterativeConfig
 from jaxrec.training.checkpoints import discard
 
 
@@ -18,7 +19,11 @@ def train(flags: FlagValues) -> None:
     config = options.config_of(flags, None if start is None else start.config)
     check_out(flags)
     checkpoint, out = flags.checkpoint, Path(flags.out).expanduser()
-    if checkpoint is None and hasattr(config, "epochs") and (out.is_file() or not out.exists()):
+    if (
+        checkpoint is None
+        and isinstance(config, IterativeConfig)
+        and (out.is_file() or not out.exists())
+    ):
         checkpoint = f"{out}.checkpoint"
     if checkpoint is not None:
         check_out(flags, checkpoint)

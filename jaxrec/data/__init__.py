@@ -1,1 +1,1 @@
-"""Feedback on the host: reading, splitting, filtering and data sets."""
+"""Feedback on the host: what it holds, what it means, and how it is split."""

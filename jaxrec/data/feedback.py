@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from jaxrec.data.cells import as_ids
-from jaxrec.data.kinds import ITEM_ROLES
-from jaxrec.data.rubric import Rubric
+from jaxrec.data.ids import as_ids
+from jaxrec.data.pairs import item_roles, locate, pair_keys, select_rows, without_earlier
+from jaxrec.data.rating_scale import RatingScale
+from jaxrec.data.signals import Signals
 from jaxrec.data.text import average_by_pair, gather_mentions, score_comments
 from jaxrec.errors import InputError
 
@@ -26,7 +27,7 @@ class Feedback:
         tables: a frame for each kind, whose id columns hold int32 positions in `users` and
             `items`. Comparisons take the form user, item_a, item_b, label. Ratings and
             timestamps take four bytes where that is exact; `to_frame` gives them as float64.
-        rubric: what the ratings and actions mean.
+        rating_scale: what the ratings and actions mean.
         repeats: how many ratings and signed events gave way to a later one.
         undated: for each kind whose timestamps could not be read, the reason.
         attributes: under "item" and "user", a frame of id (as text), attribute and value. Both
@@ -40,7 +41,7 @@ class Feedback:
     users: pd.Index
     items: pd.Index
     tables: Mapping[str, pd.DataFrame]
-    rubric: Rubric = dataclasses.field(default_factory=Rubric)
+    rating_scale: RatingScale = dataclasses.field(default_factory=RatingScale)
     repeats: int = 0
     undated: Mapping[str, str] = dataclasses.field(default_factory=dict)
     attributes: Mapping[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
@@ -50,7 +51,7 @@ class Feedback:
 
     @classmethod
     def from_sparse(
-        cls, matrix: Any, *, users: Any = None, items: Any = None, **rubric: Any
+        cls, matrix: Any, *, users: Any = None, items: Any = None, **rating_scale: Any
     ) -> "Feedback":
         """Reads a SciPy matrix of users x items, in which each stored entry is a rating.
 
@@ -72,7 +73,7 @@ class Feedback:
         ratings["rating"] = narrowed(entries.data.astype(np.float64))
         latest = without_earlier(ratings)
         repeats = len(ratings) - len(latest)
-        return cls(names[0], names[1], {"ratings": latest}, Rubric(**rubric), repeats)
+        return cls(names[0], names[1], {"ratings": latest}, RatingScale(**rating_scale), repeats)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -104,12 +105,12 @@ class Feedback:
     @functools.cached_property
     def comment_sentiment(self) -> pd.DataFrame:
         """User, item (as positions), sentiment, n_emoji and n_kinds for each comment."""
-        return score_comments(self.tables["comments"], self.rubric.lexicon)
+        return score_comments(self.tables["comments"], self.rating_scale.lexicon)
 
     @functools.cached_property
     def seen(self) -> sparse.csr_array:
         """Users x items, true where a row of any kind joins the two."""
-        parts = [_pair_keys(t, role) for t in self.tables.values() for role in item_roles(t)]
+        parts = [pair_keys(t, role) for t in self.tables.values() for role in item_roles(t)]
         keys = parts.pop() if len(parts) == 1 else np.concatenate([np.zeros(0, np.int64), *parts])
         del parts
         keys.sort()  # Several times quicker than SciPy's way from pairs to rows.
@@ -127,27 +128,37 @@ class Feedback:
 
     def locate(self, table: pd.DataFrame, role: str = "item") -> np.ndarray:
         """Each row's place among the entries of `seen`, which run by user and then by item."""
-        if not len(table):
-            return np.zeros(0, np.int32)
-        seen = self.seen
-        places = np.arange(seen.nnz, dtype=seen.indptr.dtype)
-        lookup = sparse.csr_array((places, seen.indices, seen.indptr), seen.shape)
-        return lookup[table.user.to_numpy(), table[role].to_numpy()]
+        return locate(self.seen, table, role)
 
-    def by_row(self, marks: np.ndarray) -> dict[str, np.ndarray]:
-        """From a mark for each entry of `seen` to each kind's marks, as `[item columns, rows]`."""
+    @functools.cached_property
+    def signals(self) -> Signals:
+        """The grade and sign of each seen pair, whatever kinds of feedback they came from."""
+        sentiment = self.pair_sentiment if len(self.tables.get("comments", ())) else None
+        return Signals.of(self.seen, self.tables, self.settled().rating_scale, sentiment)
+
+    def attribute_matrix(self, owner: str, names: pd.Index | None = None) -> sparse.csr_array:
+        """Users or items x attributes: those with the given names, or else all in sorted order."""
+        table, ids = self.attributes[owner], self.items if owner == "item" else self.users
+        names = pd.Index(sorted(table.attribute.unique()), object) if names is None else names
+        rows, columns = ids.get_indexer(table[owner]), names.get_indexer(table.attribute)
+        known = (rows >= 0) & (columns >= 0)
+        entries = table.value.to_numpy(np.float32)[known], (rows[known], columns[known])
+        return sparse.csr_array(entries, shape=(len(ids), len(names)))
+
+    def by_row(self, mask: np.ndarray) -> dict[str, np.ndarray]:
+        """From a mask over the entries of `seen` to each kind's mask, as `[item columns, rows]`."""
         return {
-            kind: np.array([marks[self.locate(table, role)] for role in item_roles(table)])
+            kind: np.array([mask[self.locate(table, role)] for role in item_roles(table)])
             for kind, table in self.tables.items()
         }
 
     def select_pairs(self, keep: np.ndarray) -> "Feedback":
         """The rows whose pairs are all kept by a mask over the entries of `seen`."""
-        return self.select({kind: marks.all(axis=0) for kind, marks in self.by_row(keep).items()})
+        return self.select({kind: mask.all(axis=0) for kind, mask in self.by_row(keep).items()})
 
     def select(self, keep: Mapping[str, Any]) -> "Feedback":
         """The rows that a mask for each kind keeps, over just the ids that they mention."""
-        tables = {kind: _rows(table, keep[kind]) for kind, table in self.tables.items()}
+        tables = {kind: select_rows(table, keep[kind]) for kind, table in self.tables.items()}
         users, items = np.zeros(len(self.users), bool), np.zeros(len(self.items), bool)
         for table in tables.values():
             users[table.user.to_numpy()] = True
@@ -183,24 +194,20 @@ class Feedback:
         for kind, table in self.tables.items():
             moved = _map_ids(table, new_user, new_item)
             known = np.all([moved[role] >= 0 for role in ("user", *item_roles(moved))], axis=0)
-            tables[kind] = _rows(moved, known)
+            tables[kind] = select_rows(moved, known)
         return dataclasses.replace(self, users=users, items=items, tables=tables)
 
-    def settled(self, fallback: Rubric | None = None) -> "Feedback":
-        """The same feedback with a full rubric: its own, else `fallback`, else the data's."""
-        rubric = self.rubric.over(fallback) if fallback else self.rubric
+    def settled(self, fallback: RatingScale | None = None) -> "Feedback":
+        """The same feedback with a full rating scale: its own, else `fallback`, else the data's."""
+        rating_scale = self.rating_scale.over(fallback) if fallback else self.rating_scale
         ratings = self.tables.get("ratings", {})
-        rubric = rubric.settled(np.asarray(ratings.get("rating", ())))
-        if rubric == self.rubric:
+        rating_scale = rating_scale.settled(np.asarray(ratings.get("rating", ())))
+        if rating_scale == self.rating_scale:
             return self
-        settled = dataclasses.replace(self, rubric=rubric)
-        if "seen" in vars(self):  # It is slow to make, and no rubric changes it.
+        settled = dataclasses.replace(self, rating_scale=rating_scale)
+        if "seen" in vars(self):  # It is slow to make, and no rating scale changes it.
             vars(settled)["seen"] = self.seen
         return settled
-
-
-def item_roles(table: pd.DataFrame) -> list[str]:
-    return [role for role in ITEM_ROLES if role in table]
 
 
 def narrowed(numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
@@ -213,42 +220,6 @@ def narrowed(numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
 def widened(table: pd.DataFrame) -> pd.DataFrame:
     """Undoes `narrowed`, so that what leaves the library has one type whatever its values."""
     return table.astype({role: np.float64 for role in ("rating", "timestamp") if role in table})
-
-
-def without_earlier(table: pd.DataFrame, among: np.ndarray | None = None) -> pd.DataFrame:
-    """Keeps the latest row of each (user, item), by time or else by order, `among` those marked."""
-    keys = _pair_keys(table if among is None else table[among])
-    keys.sort()
-    repeated = keys[1:][keys[1:] == keys[:-1]]
-    del keys
-    if not len(repeated):
-        return table
-    is_rival = pd.Index(_pair_keys(table), copy=False).isin(repeated)
-    rivals = np.flatnonzero(is_rival if among is None else is_rival & among)
-    if "timestamp" in table:
-        rivals = rivals[np.argsort(table.timestamp.to_numpy()[rivals], kind="stable")]
-    keep = np.ones(len(table), bool)
-    keep[rivals] = ~pd.Index(_pair_keys(table.iloc[rivals])).duplicated(keep="last")
-    return _rows(table, keep)
-
-
-def _pair_keys(table: pd.DataFrame, role: str = "item") -> np.ndarray:
-    """One int64 for each row's (user, item), which sorts by user and then by item."""
-    keys = table.user.to_numpy(np.int64, copy=True)
-    keys <<= 32
-    keys |= table[role].to_numpy()
-    return keys
-
-
-def _rows(table: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
-    """`table[keep]`, without the eight bytes a row that its index would take."""
-    keep = np.asarray(keep)
-    if keep.all():
-        return table
-    columns = {
-        role: pd.Series(c.array[keep], dtype=c.dtype, copy=False) for role, c in table.items()
-    }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _map_ids(table: pd.DataFrame, users: np.ndarray, items: np.ndarray) -> pd.DataFrame:

@@ -5,14 +5,15 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from jaxrec.data.feedback import Feedback, item_roles, widened
+from jaxrec.data.feedback import Feedback, widened
+from jaxrec.data.pairs import item_roles
 
 _ROWS_AT_ONCE = 2**21
 
 
 def fingerprint(feedback: Feedback) -> str:
     """A SHA-256 of the feedback as it was read, whatever the file's layout or order of rows."""
-    digest = hashlib.sha256(repr((vars(feedback.rubric), feedback.vocabulary)).encode())
+    digest = hashlib.sha256(repr((vars(feedback.rating_scale), feedback.vocabulary)).encode())
     for name, table in sorted({**feedback.tables, **feedback.attributes}.items()):
         hashes = np.empty(len(table), np.uint64)
         for start in range(0, len(table), _ROWS_AT_ONCE):

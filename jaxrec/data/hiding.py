@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import grades_or_win_rates, read_likes, read_signals
 
 _MOST_USERS, _MOST_OF_A_USER, _SHARE = 4096, 16, 0.2
 # A trial on more pairs than this is on a sample of the users.
@@ -16,6 +16,7 @@ class Hidden(NamedTuple):
     """The pairs that a trial has not seen, by position in the feedback that it has.
 
     Attributes:
+        seen: users x items, true for the pairs that the trial has seen.
         users: `[users]`.
         items: `[users, pairs]`, filled up with -1.
         grades: `[users, pairs]`, with a compared item's share of wins in place of a missing one.
@@ -23,6 +24,7 @@ class Hidden(NamedTuple):
         is_mostly_compared: whether over a third of all pairs are in comparisons, as in a survey.
     """
 
+    seen: sparse.csr_array
     users: np.ndarray
     items: np.ndarray
     grades: np.ndarray
@@ -61,6 +63,6 @@ def hide(feedback: Feedback, seed: int) -> tuple[Feedback, Hidden]:
     users, entries = users[users >= 0], entries[users >= 0]
     items = part.items.get_indexer(feedback.items)[seen.indices[entries]]
     items = np.where(entries >= 0, items, -1).astype(np.int32)
-    grades = grades_or_win_rates(feedback, read_signals(feedback).grades)[entries]
-    liked = read_likes(feedback)[entries] & (items >= 0)
-    return part, Hidden(users, items, grades, liked, _is_mostly_compared(feedback))
+    grades = feedback.signals.filled_grades[entries]
+    liked = feedback.signals.is_liked[entries] & (items >= 0)
+    return part, Hidden(part.seen, users, items, grades, liked, _is_mostly_compared(feedback))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxrec.data.feedback import Feedback, item_roles
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.pairs import item_roles
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -101,8 +102,8 @@ def _pair_times(feedback: Feedback) -> np.ndarray:
 
 def _divide(feedback: Feedback, held: np.ndarray) -> tuple[Feedback, Feedback]:
     rows = feedback.by_row(held)
-    train = feedback.select({kind: ~marks.any(axis=0) for kind, marks in rows.items()})
-    test = feedback.select({kind: marks.all(axis=0) for kind, marks in rows.items()})
+    train = feedback.select({kind: ~mask.any(axis=0) for kind, mask in rows.items()})
+    test = feedback.select({kind: mask.all(axis=0) for kind, mask in rows.items()})
     if lost := len(feedback) - len(train) - len(test):
         _log.info("%d comparisons have an item on each side of the split, and are left out.", lost)
     return train, test

@@ -10,26 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jaxrec.data.headers import Layout
-from jaxrec.data.kinds import LEXICONS
-from jaxrec.data.tables import read_table
-from jaxrec.errors import InputError
-
 _log = logging.getLogger(__name__)
-
-
-def read_lexicon(source: Any, min_alpha: float, layout: Layout) -> dict[str, float]:
-    """A lexicon from a mapping, a frame or a file; see docs/emoji.md."""
-    from jaxrec.sentiment.emoji import lexicon_from_table
-
-    if isinstance(source, Mapping | pd.DataFrame):
-        return lexicon_from_table(source, min_alpha=min_alpha)
-    table = read_table(source, LEXICONS, layout, "lexicon")
-    raters = {role: name for role, name in table.headers.items() if role.startswith("column_")}
-    try:
-        return lexicon_from_table(table.cells.rename(columns=raters), min_alpha=min_alpha)
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from error
 
 
 def score_comments(comments: pd.DataFrame, lexicon: Mapping[str, float] | None) -> pd.DataFrame:

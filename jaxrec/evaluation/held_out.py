@@ -11,13 +11,12 @@ from scipy import sparse
 
 from jaxrec import metrics
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import Signals, read_signals
 from jaxrec.errors import InputError
 from jaxrec.model.model import Model, check_list_length
-from jaxrec.ops.devices import outside_any_mesh
-from jaxrec.ops.padding import padded, round_up
-from jaxrec.ops.pruning import pruned_top_k
-from jaxrec.ops.shelf import Shelf
+from jaxrec.padding import padded, round_up
+from jaxrec.retrieval.index import ItemIndex
+from jaxrec.retrieval.pruning import pruned_top_k
+from jaxrec.sharding import outside_any_mesh
 
 _RANKING_METRICS = {
     "precision": metrics.precision,
@@ -29,6 +28,18 @@ _RANKING_METRICS = {
     "hit_rate": metrics.hit_rate,
 }
 _RATED_METRICS = ("precision", "recall", "ndcg", "mrr")
+
+
+class _Pairs(NamedTuple):
+    """The test pairs that can be judged, in order of user, each with its sign."""
+
+    users: np.ndarray
+    items: np.ndarray
+    signs: np.ndarray
+
+    def with_sign(self, sign: int, shape: tuple[int, int]) -> sparse.csr_array:
+        where = self.signs == sign
+        return sparse.csr_array((where[where], (self.users[where], self.items[where])), shape)
 
 
 class Evaluation(NamedTuple):
@@ -75,23 +86,24 @@ def evaluate_users(
     check_list_length(k)
     if not isinstance(test, Feedback):
         raise InputError("evaluate takes Feedback: pass the test data through read_feedback.")
-    known = test.settled(model.rubric).reindex(model.users, model.items)
+    known = test.settled(model.rating_scale).reindex(model.users, model.items)
     hidden = model.seen if exclude is None else model.seen + model.pairs_in(exclude)
-    signals = read_signals(known)
+    signals = known.signals
     is_hidden = _holds(hidden, signals.users, signals.items)
-    usable = Signals(*(column[~is_hidden & ~np.isnan(signals.grades)] for column in signals))
+    is_usable = ~is_hidden & ~np.isnan(signals.grades)
+    usable = _Pairs(signals.users[is_usable], signals.items[is_usable], signals.signs[is_usable])
     n_relevant = np.bincount(usable.users[usable.signs > 0], minlength=len(model.users))
 
-    parts, shelf = [], model.shelf(mesh)
+    parts, index = [], model.item_index(mesh)
     if n_relevant.any():
-        parts.append(_whole_catalogue(shelf, usable, hidden, n_relevant, k))
+        parts.append(_whole_catalogue(index, usable, hidden, n_relevant, k))
         if (usable.signs <= 0).any():
-            parts.append(_rated_items(shelf, usable, n_relevant, k))
+            parts.append(_rated_items(index, usable, n_relevant, k))
     if (pairs := known.tables.get("comparisons")) is not None and (pairs.label != 0.5).any():
-        parts.append(_comparisons(shelf, pairs[pairs.label != 0.5]))
+        parts.append(_comparisons(index, pairs[pairs.label != 0.5]))
     ratings = known.tables.get("ratings", pd.DataFrame())
     if model.config.predicts_ratings and "rating" in ratings and len(ratings):
-        predictions = shelf.score_pairs(ratings.user, ratings.item)
+        predictions = index.score_pairs(ratings.user, ratings.item)
         error = _rmse(*map(padded, (predictions, ratings.rating.to_numpy())), len(ratings))
         parts.append(Evaluation({"rmse": float(error)}, pd.DataFrame()))
     counts = {
@@ -121,33 +133,33 @@ def merit(metric: str, value: Any) -> Any:
 
 
 def _whole_catalogue(
-    shelf: Shelf, test: Signals, hidden: sparse.csr_array, n_relevant: np.ndarray, k: int
+    index: ItemIndex, test: _Pairs, hidden: sparse.csr_array, n_relevant: np.ndarray, k: int
 ) -> Evaluation:
     users = np.unique(test.users)
-    liked, disliked = (test.matrix(test.signs == sign, hidden.shape)[users] for sign in (1, -1))
-    items, _ = pruned_top_k(shelf, users, k, hidden[users], demoted=liked)
+    liked, disliked = (test.with_sign(sign, hidden.shape)[users] for sign in (1, -1))
+    items, _ = pruned_top_k(index, users, k, hidden[users], demoted=liked)
     rows = np.broadcast_to(np.arange(len(users))[:, None], items.shape)
     hits, misses = (_holds(matrix, rows, items) & (items >= 0) for matrix in (liked, disliked))
     names = {name: f"{name}@{k}" for name in _RANKING_METRICS}
     figures, by_user = _ranked(users, hits, n_relevant, k, names)
-    n_items, room = hidden.shape[1], round_up(hidden.shape[1])
-    covered, disliked_share = map(float, _list_figures(padded(items, -1), padded(misses), room))
-    figures |= {f"coverage@{k}": round(covered * room) / n_items, f"disliked@{k}": disliked_share}
+    n_items, size = hidden.shape[1], round_up(hidden.shape[1])
+    covered, disliked_share = map(float, _list_figures(padded(items, -1), padded(misses), size))
+    figures |= {f"coverage@{k}": round(covered * size) / n_items, f"disliked@{k}": disliked_share}
     return Evaluation(figures, by_user)
 
 
-def _rated_items(shelf: Shelf, test: Signals, n_relevant: np.ndarray, k: int) -> Evaluation:
-    relevant = _in_ranked_order(test, shelf.score_pairs(test.users, test.items))
+def _rated_items(index: ItemIndex, test: _Pairs, n_relevant: np.ndarray, k: int) -> Evaluation:
+    relevant = _in_ranked_order(test, index.score_pairs(test.users, test.items))
     users, starts, sizes = np.unique(test.users, return_index=True, return_counts=True)
     ranks = np.arange(min(k, sizes.max()))
     hits = relevant.take(starts[:, None] + ranks, mode="clip") & (ranks < sizes[:, None])
-    hits = np.pad(hits, [(0, 0), (0, min(k, len(shelf.listed)) - len(ranks))])
+    hits = np.pad(hits, [(0, 0), (0, min(k, len(index.listed)) - len(ranks))])
     return _ranked(
         users, hits, n_relevant, k, {name: f"rated_{name}@{k}" for name in _RATED_METRICS}
     )
 
 
-def _in_ranked_order(test: Signals, scores: np.ndarray) -> np.ndarray:
+def _in_ranked_order(test: _Pairs, scores: np.ndarray) -> np.ndarray:
     """Whether each pair is relevant, by user and falling score. Relevant items lose ties.
 
     One integer for each pair sorts ten times as fast as three keys do.
@@ -158,8 +170,8 @@ def _in_ranked_order(test: Signals, scores: np.ndarray) -> np.ndarray:
     return np.sort(keys) & 1 == 1
 
 
-def _comparisons(shelf: Shelf, pairs: pd.DataFrame) -> Evaluation:
-    a, b = (shelf.score_pairs(pairs.user, pairs[role]) for role in ("item_a", "item_b"))
+def _comparisons(index: ItemIndex, pairs: pd.DataFrame) -> Evaluation:
+    a, b = (index.score_pairs(pairs.user, pairs[role]) for role in ("item_a", "item_b"))
     each = _each_pair(padded(a), padded(b), padded(pairs.label.to_numpy()))
     right = pd.DataFrame({"pair_accuracy": np.asarray(each, float)[: len(pairs)]}, pairs.user)
     return Evaluation(right.mean().to_dict(), right.groupby("user").mean())

@@ -6,9 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrec.ops.masking import masked, reduce
-from jaxrec.ops.scorers import EXACT
-from jaxrec.ops.sparse import entries_of, is_sparse, product_at
+from jaxrec.linalg.sparse import entries_of, is_sparse, product_at
+from jaxrec.masking import masked, reduce
 
 
 def frobenius_loss(
@@ -50,7 +49,7 @@ def frobenius_loss(
         raise ValueError("frobenius_loss needs v_free, v_frozen or both.")
     left, right = masked(u, None), jnp.hstack(blocks)
     if s is not None:
-        left = jnp.matmul(left, jnp.asarray(s), precision=EXACT)
+        left = jnp.matmul(left, jnp.asarray(s), precision="highest")
     target = target if is_sparse(target) else jnp.asarray(target)
     if target.shape != (len(left), len(right)) or left.shape[1:] != right.shape[1:]:
         raise ValueError(
@@ -65,7 +64,7 @@ def frobenius_loss(
 def _dense_parts(
     target: jax.Array, left: jax.Array, right: jax.Array, where: Any, weights: Any
 ) -> tuple[jax.Array, jax.Array]:
-    fitted = jnp.matmul(left, right.T, precision=EXACT)
+    fitted = jnp.matmul(left, right.T, precision="highest")
     where = jnp.broadcast_to(jnp.asarray(True if where is None else where, bool), target.shape)
     return _error(target, fitted, where, weights), jnp.sum(masked(fitted, ~where) ** 2)
 
@@ -85,7 +84,9 @@ def _sparse_parts(
     if where is not None:
         observed &= for_entries(where).astype(bool)
     fitted = masked(product_at(left, right, rows, columns), observed)
-    left_gram, right_gram = (jnp.matmul(side.T, side, precision=EXACT) for side in (left, right))
+    left_gram, right_gram = (
+        jnp.matmul(side.T, side, precision="highest") for side in (left, right)
+    )
     error = _error(values, fitted, observed, None if weights is None else for_entries(weights))
     return error, jnp.sum(left_gram * right_gram) - jnp.sum(fitted**2)
 

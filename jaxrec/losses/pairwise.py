@@ -4,7 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrec.ops.masking import ReduceFn, masked, reduce
+from jaxrec.masking import ReduceFn, masked, reduce
+
+
+def margin_loss(margins: jax.Array) -> jax.Array:
+    """softplus(-margin), the cost of a winner's lead, on which every ranking loss here is built."""
+    return jax.nn.softplus(-margins)
 
 
 def pairwise_log_loss(
@@ -35,8 +40,7 @@ def pairwise_log_loss(
     scores_i, scores_j, labels = jnp.broadcast_arrays(
         *(masked(values, where) for values in (scores_i, scores_j, labels))
     )
-    # Seen from the likelier winner, no large terms cancel.
-    i_wins = labels >= 0.5
-    margins = jnp.where(i_wins, scores_i - scores_j, scores_j - scores_i)
-    upsets = jnp.where(i_wins, 1 - labels, labels)
-    return reduce(jax.nn.softplus(-margins) + upsets * margins, where, weights, reduce_fn)
+    margins = scores_i - scores_j
+    labels = labels.astype(margins.dtype)
+    losses = labels * margin_loss(margins) + (1 - labels) * margin_loss(-margins)
+    return reduce(losses, where, weights, reduce_fn)

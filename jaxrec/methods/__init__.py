@@ -1,1 +1,1 @@
-"""The recommenders. Each is a config, which imports no JAX, and a module of pure functions."""
+"""The recommenders. Each is a config, which imports no JAX, and a `Method` of pure functions."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
-from jaxrec.ops.budget import DEFAULT_MAX_BYTES
+from jaxrec.memory import DEFAULT_MAX_BYTES
 
 # What a file or a record holds in place of a function of the user's own.
 OWN = "own"
@@ -35,17 +35,17 @@ def open_setting(fallback: Any, help: str, **limits: Any) -> Any:
 
 
 def dislikes_switch() -> Any:
-    """The field `use_dislikes`."""
+    """The setting `use_dislikes`, which says whether a method learns from disliked items."""
     return open_setting(True, "Whether a dislike counts as a little interest, and not as none.")
 
 
 def popularity_prior() -> Any:
-    """The field `popularity_weight`."""
+    """The setting `popularity_weight`, which adds a share of popularity to every score."""
     return open_setting(0.0, "Weight in a score of the share of users who like the item.")
 
 
 def memory_limit(n_bytes: float = DEFAULT_MAX_BYTES) -> Any:
-    """The field `max_bytes`."""
+    """The setting `max_bytes`, above which work is refused."""
     return setting(float(n_bytes), "Refuse work that needs more memory on a device.")
 
 
@@ -61,13 +61,11 @@ class Config:
 
     Attributes:
         name: the method's name on the command line and in saved models.
-        implementation: the module that holds its functions; see `jaxrec.methods.protocol`.
-        trial_epochs: if it has epochs, how many a run gets that only serves to choose settings.
+        method: a `Method` of `methods.base`, or "module:NAME" to import one when it is needed.
     """
 
     name: ClassVar[str]
-    implementation: ClassVar[str]
-    trial_epochs: ClassVar[int] = 6
+    method: ClassVar[Any]
 
     @property
     def predicts_ratings(self) -> bool:
@@ -81,12 +79,12 @@ class Config:
 
     @property
     def open_weights(self) -> tuple[str, ...]:
-        """Those of them that the method's own `weigh` chooses."""
+        """The open settings that the method's own `weigh` chooses."""
         return ()
 
     @property
     def open_to_trials(self) -> tuple[str, ...]:
-        """Those that trials choose if dislikes outweigh likes. None undoes a given setting."""
+        """The open settings that trials choose if dislikes outweigh likes."""
         return tuple(name for name in self.open_settings if not self.predicts_ratings)
 
     def with_fallbacks(self) -> Self:
@@ -109,6 +107,19 @@ class Config:
     def paper(cls, **changes: Any) -> Self:
         """The method as it was published, which for some methods is the default."""
         return cls(**changes)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class IterativeConfig(Config):
+    """The settings of a method that has epochs.
+
+    Attributes:
+        trial_epochs: how many epochs a run gets that only serves to choose settings.
+    """
+
+    trial_epochs: ClassVar[int] = 6
+
+    epochs: int = setting(15, "Passes over the feedback.", at_least=1)
 
 
 def _checked(field: dataclasses.Field, value: Any) -> Any:

@@ -1,14 +1,15 @@
 """The config of a model whose factors were trained elsewhere; see `Model.from_factors`."""
 
 import dataclasses
-from typing import ClassVar
 
+from jaxrec.methods.base import Method
+from jaxrec.methods.blocks import FactorBlock
 from jaxrec.methods.config import Config
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class External(Config):
-    """It has no functions of its own, so it can neither fold in nor explain."""
+    """Nothing is known of how its factors were trained, so it cannot take in new users."""
 
-    name: ClassVar[str] = "external"
-    implementation: ClassVar[str] = __name__
+    name = "external"
+    method = Method(block_types=(FactorBlock,))

@@ -18,7 +18,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrec.ops.masking import ReduceFn, masked, reduce
+from jaxrec.masking import ReduceFn, masked, reduce
 
 
 class Metric(Protocol):

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrec.ops.masking import ReduceFn, masked, reduce
+from jaxrec.masking import ReduceFn, masked, reduce
 
 
 def pair_accuracy(

@@ -15,7 +15,7 @@ import numpy as np
 
 from jaxrec.errors import InputError
 from jaxrec.files import replacing
-from jaxrec.ops.budget import gigabytes
+from jaxrec.memory import gigabytes
 
 # Our own files are not compressed. One that was packed again may still open to this many times
 # its size, which no real model comes near.

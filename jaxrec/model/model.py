@@ -11,25 +11,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jax.sharding import Mesh
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from jaxrec.data.cells import as_ids
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.marks import NEUTRAL
-from jaxrec.data.reading import positions_in, read_items, read_pairs
-from jaxrec.data.rubric import Rubric
+from jaxrec.data.grades import NEUTRAL, pack
+from jaxrec.data.ids import as_ids
+from jaxrec.data.io.reading import positions_in, read_items, read_pairs
+from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.popularity import popularity
+from jaxrec.methods.blocks import Biases, Blocks, FactorBlock, Question
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External
-from jaxrec.methods.protocol import Extras, method_of
-from jaxrec.model import storage
-from jaxrec.model.newcomers import recommend_to_newcomers
-from jaxrec.ops.devices import Devices, outside_any_mesh
-from jaxrec.ops.pruning import pruned_top_k
-from jaxrec.ops.scorers import Factors, Scorer
-from jaxrec.ops.shelf import Shelf, shelve
-from jaxrec.ops.top_k import top_k
+from jaxrec.methods.features import frozen_in
+from jaxrec.model import newcomers, storage
+from jaxrec.retrieval.index import ItemIndex, index_items
+from jaxrec.retrieval.pruning import pruned_top_k
+from jaxrec.retrieval.top_k import top_k
+from jaxrec.sharding import Devices, outside_any_mesh
 
 _log = logging.getLogger(__name__)
 
@@ -42,44 +42,47 @@ class Model:
         config: the method and its settings, with those that `fit` chose.
         users: the users' ids, in the order of the scorer's rows.
         items: the items' ids, likewise.
-        scorer: the NumPy arrays behind the scores, such as `scorer.item_factors`.
+        scorer: the named `blocks` whose sum is a score, with arrays such as `item_factors`.
         seen: users x items, true where training saw the pair.
         popularity: each item's score for a user with no history.
         kinds: the kinds of feedback that training had.
-        rubric: how training read the ratings and actions.
-        extras: other arrays that the method needs.
+        rating_scale: how training read the ratings and actions.
         loss_history: a row for each epoch, with the loss, its parts and any validation score.
-        marks: for each entry of `seen`, its grade and sign, if training can continue from here.
+        grades: for each entry of `seen`, its grade and sign in a byte, if they are known.
     """
 
     config: Config
     users: pd.Index
     items: pd.Index
-    scorer: Scorer
+    scorer: Blocks
     seen: sparse.csr_array
     popularity: np.ndarray
     kinds: tuple[str, ...]
-    rubric: Rubric
-    extras: Extras
+    rating_scale: RatingScale
     loss_history: pd.DataFrame
-    marks: np.ndarray | None = None
+    grades: np.ndarray | None = None
 
     @classmethod
-    def of(cls, config: Config, train: Feedback, scorer: Scorer, extras: Extras) -> "Model":
+    def of(cls, config: Config, train: Feedback, scorer: Blocks) -> "Model":
         """Joins a scorer to the ids and history of the feedback that it was trained on."""
         train = train.settled()
-        known = train.seen, popularity(train), tuple(train.tables), train.rubric
-        return cls(config, train.users, train.items, scorer, *known, extras, pd.DataFrame())
+        packed = pack(train.signals)
+        known = train.seen, popularity(train), tuple(train.tables), train.rating_scale
+        return cls(config, train.users, train.items, scorer, *known, pd.DataFrame(), packed)
 
     @classmethod
     def from_factors(
-        cls, train: Feedback, user_factors: Any, item_factors: Any, item_biases: Any = None
+        cls,
+        train: Feedback,
+        user_factors: ArrayLike,
+        item_factors: ArrayLike,
+        item_biases: ArrayLike | None = None,
     ) -> "Model":
         """Wraps factors from your own training, so that they can recommend and be evaluated.
 
         Their rows follow `train.users` and `train.items`.
         """
-        biases = np.zeros(len(item_factors)) if item_biases is None else item_biases
+        biases = np.zeros(np.shape(item_factors)[:1]) if item_biases is None else item_biases
         arrays = [np.array(array, np.float32) for array in (user_factors, item_factors, biases)]
         (n_users, n_items), rank = train.shape, arrays[0].shape[-1]
         expected = [(n_users, rank), (n_items, rank), (n_items,)]
@@ -89,7 +92,7 @@ class Model:
             )
         if not all(np.isfinite(array).all() for array in arrays):
             raise InputError("The factors hold NaN or infinity.")
-        return cls.of(External(), train, Factors(*arrays), {})
+        return cls.of(External(), train, Blocks({"factors": FactorBlock(*arrays)}))
 
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
@@ -123,7 +126,7 @@ class Model:
         check_list_length(k)
         if history is not None:
             options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
-            return recommend_to_newcomers(self, history, users, k=k, mesh=mesh, **options)
+            return self._recommend_to_newcomers(history, users, k=k, mesh=mesh, **options)
         rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
         hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
         allowed = None if candidates is None else self._candidate_positions(candidates)
@@ -135,10 +138,10 @@ class Model:
         if users is not None:
             hidden = hidden[rows]
         if allowed is None:
-            shelf = self.shelf(mesh)
+            index = self.item_index(mesh)
         else:
-            shelf, hidden = shelve(self.scorer, allowed, Devices.of(mesh)), hidden[:, allowed]
-        items, scores = pruned_top_k(shelf, rows, k, hidden)
+            index, hidden = index_items(self.scorer, allowed, Devices.of(mesh)), hidden[:, allowed]
+        items, scores = pruned_top_k(index, rows, k, hidden)
         return _lists("user", self.users, rows, "item", self.items, items, scores)
 
     @outside_any_mesh
@@ -155,7 +158,7 @@ class Model:
                 "%d of %d rows have an unknown user or item, and are scored by biases alone.",
                 unknown, len(table),
             )  # fmt: skip
-        return table.astype(str).assign(score=self.shelf().score_pairs(users, items))
+        return table.astype(str).assign(score=self.item_index().score_pairs(users, items))
 
     def similar_items(self, items: Any, k: int = 10) -> pd.DataFrame:
         """The `k` items most like each of these, as a frame of item, rank, similar and score."""
@@ -163,68 +166,81 @@ class Model:
         rows = _known(self.items, items, "item", "")
         shape = len(rows), len(self.items)
         itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
-        shelf = shelve(self.scorer.similarity())
+        index = index_items(self.scorer.similarity())
         return _lists(
-            "item", self.items, rows, "similar", self.items, *top_k(shelf, rows, k, itself)
+            "item", self.items, rows, "similar", self.items, *top_k(index, rows, k, itself)
         )
 
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The parts of one score, as a frame whose `contribution` column adds up to it.
 
-        The parts are the method's own: aspects, past items, popularity, liking and choice.
+        Its columns are part, kind, contribution, and for an aspect, praise and complaints.
         """
         (row,), (column,) = self._user_positions([user]), _known(self.items, [item], "item", "")
-        return self._call("explain", int(row), int(column), self.items)
+        entries = slice(*self.seen.indptr[row : row + 2])
+        is_liked = np.zeros(0, int) if self.grades is None else self.grades[entries] > NEUTRAL
+        liked = self.seen.indices[entries][is_liked]
+        return self.scorer.explain(Question(int(row), int(column), self.items, liked))
 
     def aspect_profile(self, user: Any) -> pd.DataFrame:
         """The weight of each aspect and attribute in a user's scores, largest first."""
-        return self._call("aspect_profile", int(self._user_positions([user])[0]))
+        if (frozen := frozen_in(self.scorer)) is None:
+            raise InputError("This model was trained without aspects or attributes.")
+        return frozen.weights_of(int(self._user_positions([user])[0]))
 
     def aspect_share(self, k: int = 10) -> float:
         """How much of the scores in all users' top `k` comes from aspects or attributes."""
         check_list_length(k)
-        items, _ = pruned_top_k(self.shelf(), np.arange(len(self.users)), k, self.seen)
-        return float(self._call("aspect_share", np.nonzero(items >= 0)[0], items[items >= 0]))
+        if (frozen := frozen_in(self.scorer)) is None:
+            return 0.0
+        items, scores = pruned_top_k(self.item_index(), np.arange(len(self.users)), k, self.seen)
+        listed = items >= 0
+        return self.scorer.share_of(frozen, np.nonzero(listed)[0], items[listed], scores[listed])
 
     def add_items(self, described: Feedback) -> "Model":
         """A model that also knows the new items of `described`, by their aspects or attributes."""
+        if (frozen := frozen_in(self.scorer)) is None or frozen.describes_users:
+            raise InputError(
+                "To add items, train jpr, or pe_nmtf or fe_nmtf with prior_side=item, on reviews, "
+                "aspects or item attributes."
+            )
         described = described.with_described()
         new = described.items.difference(self.items, sort=False)
         if new.empty:
             raise InputError("The model already knows every item that is described.")
-        scorer, extras = self._call("add_items", described.reindex(described.users, new))
-        shape = len(self.users), len(self.items) + len(new)
-        items, popular = (
-            self.items.append(new).astype(object),
-            np.pad(self.popularity, (0, len(new))),
-        )
-        marks = self.seen.data if self.marks is None else self.marks
-        marked = sparse.csr_array((marks, self.seen.indices, self.seen.indptr), shape)
+        scorer = self.scorer.add_items(self.config, described.reindex(described.users, new))
+        items = self.items.append(new).astype(object)
+        values = self.seen.data if self.grades is None else self.grades
+        graded = sparse.csr_array((values, self.seen.indices, self.seen.indptr), scorer.shape)
         added = described.reindex(self.users, items).seen
-        marked = marked + np.uint8(NEUTRAL) * (added > marked.astype(bool))
-        grown = {"items": items, "popularity": popular, "seen": marked.astype(bool)}
-        grown["marks"] = None if self.marks is None else marked.data
-        return dataclasses.replace(self, scorer=scorer, extras=extras, **grown)
+        graded = graded + np.uint8(NEUTRAL) * (added > graded.astype(bool))
+        return dataclasses.replace(
+            self,
+            scorer=scorer,
+            items=items,
+            popularity=np.pad(self.popularity, (0, len(new))),
+            seen=graded.astype(bool),
+            grades=None if self.grades is None else graded.data,
+        )
 
     def fold_in(self, history: Feedback) -> "Model":
         """A model of the same items for the users of `history`. This one does not change."""
-        history = history.settled(self.rubric)
+        history = history.settled(self.rating_scale)
         known = history.reindex(history.users, self.items)
         if dropped := len(history) - len(known):
             _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
-        scorer, extras = self._call("fold_in", known)
-        new = {"users": known.users, "seen": known.seen, "scorer": scorer, "extras": extras}
-        return dataclasses.replace(self, marks=None, **new)
+        new = {"users": known.users, "seen": known.seen, "grades": pack(known.signals)}
+        return dataclasses.replace(self, scorer=self.scorer.fold_in(self.config, known), **new)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
         storage.save({f.name: getattr(self, f.name) for f in dataclasses.fields(self)}, path)
 
-    def shelf(self, mesh: Mesh | None = None) -> Shelf:
-        """The whole catalogue on the devices, where it stays for the next call."""
-        if (devices := Devices.of(mesh)) not in self._shelves:
-            self._shelves[devices] = shelve(self.scorer, devices=devices)
-        return self._shelves[devices]
+    def item_index(self, mesh: Mesh | None = None) -> ItemIndex:
+        """The index of the whole catalogue on the devices, where it stays for the next call."""
+        if (devices := Devices.of(mesh)) not in self._indices:
+            self._indices[devices] = index_items(self.scorer, devices=devices)
+        return self._indices[devices]
 
     def pairs_in(self, source: Any) -> sparse.csr_array:
         """Users x items, true for the known pairs of some feedback, a frame or a file."""
@@ -242,15 +258,25 @@ class Model:
         return sparse.csr_array((known[known], (users[known], items[known])), self.seen.shape)
 
     @functools.cached_property
-    def _shelves(self) -> dict[Devices, Shelf]:
+    def _indices(self) -> dict[Devices, ItemIndex]:
         return {}
 
-    def _call(self, name: str, *arguments: Any) -> Any:
-        """One of the method's functions of a trained model; see `jaxrec.methods.protocol`."""
-        function = getattr(method_of(self.config), name, None)
-        if function is None:
-            raise InputError(f"The method {self.config.name} has no `{name}`.")
-        return function(self.config, self.scorer, self.extras, *arguments)
+    def _recommend_to_newcomers(self, history: Any, users: Any, **options: Any) -> pd.DataFrame:
+        """Folds in those of whom something is known, and gives the rest the popular items."""
+        history = newcomers.read_history(history, self.kinds)
+        asked, has_history = newcomers.asked_users(history, users, self.items)
+        lists = []
+        if has_history.any():
+            lists.append(self.fold_in(history).recommend(asked[has_history], **options))
+        if (strangers := asked[~has_history]).size or not lists:
+            _log.info("%d users have no known item, and get the popular ones.", len(strangers))
+            nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
+            scorer = Blocks({"popularity": Biases.of(self.popularity, len(strangers))})
+            popular = dataclasses.replace(self, users=strangers, scorer=scorer, seen=nothing)
+            lists.append(popular.recommend(**options))
+        table = pd.concat(lists, ignore_index=True)
+        order = np.argsort(asked.get_indexer(table.user), kind="stable")
+        return table.iloc[order].reset_index(drop=True)
 
     def _user_positions(self, users: Any) -> np.ndarray:
         hint = " For a new user, pass their feedback as `history` (--history)."

@@ -2,26 +2,25 @@
 
 import dataclasses
 import os
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from jaxrec.data.cells import as_ids
-from jaxrec.data.rubric import Rubric
+from jaxrec.data.ids import as_ids
+from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
+from jaxrec.methods.base import method_of
+from jaxrec.methods.blocks import Blocks
 from jaxrec.methods.config import OWN, Config
 from jaxrec.methods.external import External
-from jaxrec.methods.protocol import method_of
 from jaxrec.methods.registry import METHODS
 from jaxrec.model import archive, migrations
-from jaxrec.ops.blocks import Block, Blocks, Scored
-from jaxrec.ops.scorers import Factors, Scorer
+from jaxrec.model.flattening import flatten, unflatten
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _CONFIGS = METHODS | {External.name: External}
-_BLOCKS = {cls.__name__: cls for cls in get_args(Block)}
 
 
 def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
@@ -31,9 +30,9 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "method": fields["config"].name,
         "config": fields["config"].as_data(),
         "scorer": type(scorer).__name__,
-        "blocks": {name: type(b).__name__ for name, b in getattr(scorer, "blocks", {}).items()},
+        "blocks": {name: type(b).__name__ for name, b in scorer.blocks.items()},
         "kinds": fields["kinds"],
-        "rubric": dataclasses.asdict(fields["rubric"]),
+        "rating_scale": dataclasses.asdict(fields["rating_scale"]),
         "users": fields["users"].tolist(),
         "items": fields["items"].tolist(),
         "loss_history": history.to_dict("list"),
@@ -42,10 +41,9 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "format_version": FORMAT_VERSION,
         "seen_starts": fields["seen"].indptr,
         "seen_items": fields["seen"].indices.astype(np.int32, copy=False),
-        **({} if fields["marks"] is None else {"seen_marks": fields["marks"]}),
+        **({} if fields["grades"] is None else {"seen_grades": fields["grades"]}),
         "popularity": fields["popularity"],
-        **_arrays("scorer/", scorer),
-        **{f"extras/{name}": v for name, v in fields["extras"].items()},
+        **flatten("scorer", scorer),
     }
     arrays = {name: np.asarray(array) for name, array in arrays.items()}
     _check_finite(arrays)
@@ -55,17 +53,9 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str], functions: dict[str, Any]) -> dict[str, Any]:
     """Reads a model's fields, and checks that they fit together."""
     with archive.opened(path, "model", "format_version", FORMAT_VERSION) as (header, arrays):
-        if header["format_version"] == 1:
-            header, arrays = migrations.from_version_1(header, arrays)
+        for migrate in migrations.STEPS[header["format_version"] - 1 :]:
+            header, arrays = migrate(header, arrays)
         return _fields(header, arrays, functions)
-
-
-def _arrays(prefix: str, scorer: Any) -> dict[str, Any]:
-    if isinstance(scorer, Blocks):
-        each = (_arrays(f"{prefix}{name}/", block) for name, block in scorer.blocks.items())
-        return {name: array for arrays in each for name, array in arrays.items()}
-    fields = vars(scorer) if isinstance(scorer, Scored) else scorer._asdict()
-    return {prefix + name: v for name, v in fields.items() if v is not None and not callable(v)}
 
 
 def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
@@ -82,17 +72,14 @@ def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
     return _CONFIGS[header["method"]](**settings | functions).with_fallbacks()
 
 
-def _scorer(config: Any, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Scorer:
-    if header["scorer"] != Blocks.__name__:
-        classes = {
-            cls.__name__: cls for cls in (Factors, *getattr(method_of(config), "SCORERS", ()))
-        }
-        return classes[header["scorer"]](**arrays)
-    blocks = {}
-    for name, kind in header["blocks"].items():
-        code = {"function": config.score} if kind == Scored.__name__ else {}
-        blocks[name] = _BLOCKS[kind](**archive.under(f"{name}/", arrays), **code)
-    return Blocks(blocks)
+def _scorer(config: Config, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Blocks:
+    classes = {cls.__name__: cls for cls in (Blocks, *method_of(config).block_types)}
+    functions = {name: value for name, value in vars(config).items() if callable(value)}
+    blocks = {
+        name: unflatten(classes[kind], archive.under(f"blocks/{name}/", arrays), functions)
+        for name, kind in header["blocks"].items()
+    }
+    return unflatten(classes[header["scorer"]], arrays, {"blocks": blocks})
 
 
 def _fields(
@@ -103,13 +90,13 @@ def _fields(
         raise InputError(f"its method {header['method']!r} needs a newer jaxrec.")
     users, items = _ids(header["users"]), _ids(header["items"])
     shape = len(users), len(items)
-    ones, marks = np.ones(len(arrays["seen_items"]), bool), arrays.get("seen_marks")
+    ones, grades = np.ones(len(arrays["seen_items"]), bool), arrays.get("seen_grades")
     seen = sparse.csr_array((ones, arrays["seen_items"], arrays["seen_starts"]), shape)
     seen.check_format()
     config = _config(header, functions)
     scorer = _scorer(config, header, archive.under("scorer/", arrays))
-    marks_fit = marks is None or marks.shape == ones.shape
-    if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not marks_fit:
+    grades_fit = grades is None or grades.shape == ones.shape
+    if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not grades_fit:
         raise ValueError("its arrays do not match its ids")
     return {
         "config": config,
@@ -118,10 +105,9 @@ def _fields(
         "items": items,
         "scorer": scorer,
         "seen": seen,
-        "marks": marks,
+        "grades": grades,
         "popularity": arrays["popularity"],
-        "rubric": Rubric(**_with_tuples(header["rubric"])),
-        "extras": archive.under("extras/", arrays),
+        "rating_scale": RatingScale(**_with_tuples(header["rating_scale"])),
         "loss_history": pd.DataFrame(header["loss_history"]),
     }
 

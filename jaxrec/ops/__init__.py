@@ -1,1 +1,1 @@
-"""Array building blocks in pure JAX: scorers, top-k, sparse products and samplers."""
+"""Algorithms for linear operators that are known only by their products."""

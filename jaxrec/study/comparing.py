@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import jax
 import pandas as pd
 from tqdm.auto import tqdm
 
@@ -110,7 +109,6 @@ def _run(
 ) -> tuple[dict[str, float], pd.DataFrame]:
     start = time.perf_counter()
     model = fit(config, train, seed=seed, progress=False)
-    jax.block_until_ready(model.scorer)
     fitted = time.perf_counter()
     model.recommend(k=k)
     times = {"fit_seconds": fitted - start, "recommend_seconds": time.perf_counter() - fitted}

@@ -14,7 +14,7 @@ import jax
 from jaxrec.errors import InputError
 from jaxrec.files import check_writable
 from jaxrec.model import archive
-from jaxrec.ops.devices import Devices
+from jaxrec.sharding import REPLICATED, SHARDED, Devices
 from jaxrec.training.progress import Progress
 
 _log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Checkpoints:
         if self.path is None:
             return
         check_writable(self.path)
-        if not self.devices.agree(self.path.exists()):
+        if not self.devices.broadcast(self.path.exists()):
             if resume:
                 _log.warning("There is no checkpoint %s, so training starts anew.", self.path)
         elif resume:
@@ -63,9 +63,10 @@ class Checkpoints:
         leaves, structure = jax.tree.flatten(fresh)
         if [leaf.shape for leaf in leaves] != [array.shape for array in found.state]:
             raise InputError(f"{self.path} is of another optimizer or version of jaxrec.")
+        specs = [REPLICATED if leaf.is_fully_replicated else SHARDED for leaf in leaves]
         _log.info("Resuming after epoch %d.", len(found.history))
         state, best = (
-            jax.tree.unflatten(structure, map(self.devices.place_like, leaves, arrays))
+            jax.tree.unflatten(structure, map(self.devices.place, specs, arrays))
             if arrays
             else None
             for arrays in (found.state, found.best)
@@ -73,7 +74,7 @@ class Checkpoints:
         return Progress(state, found.history, best)
 
     def save_if_due(self, progress: Progress) -> None:
-        if self.path and self.devices.agree(time.monotonic() - self._saved_at >= self.every):
+        if self.path and self.devices.broadcast(time.monotonic() - self._saved_at >= self.every):
             self.save(progress)
 
     def save_on_interrupt(self, progress: Progress) -> None:

@@ -9,11 +9,10 @@ import numpy as np
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.hiding import Hidden, hide
-from jaxrec.data.signals import read_signals
-from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import method_of
+from jaxrec.methods.base import method_of
+from jaxrec.methods.config import Config, IterativeConfig
 from jaxrec.model.model import Model
-from jaxrec.ops.top_k import top_k
+from jaxrec.retrieval.top_k import top_k
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ def choose(
 ) -> Config:
     """The config with a value for each open setting. `fit` trains a config that has none."""
     method, to_weigh = method_of(config), config.open_weights
-    suggested = method.suggest(config, train) if hasattr(method, "suggest") else config
+    suggested = method.suggest(config, train) if method.suggest else config
     fixed = suggested.with_fallbacks()
     to_try = config.open_to_trials
     to_try = to_try if to_try and _dislikes_outweigh_likes(train) else ()
@@ -44,10 +43,10 @@ def choose(
         return fixed
 
     def tried(trial: Config) -> tuple[Config, float]:
-        brief = _with(trial, epochs=trial.trial_epochs) if hasattr(trial, "epochs") else trial
-        model = fit(brief, part)
-        if to_weigh:
-            return method.weigh(config, trial, model.scorer, part.seen, hidden)
+        brief = {"epochs": trial.trial_epochs} if isinstance(trial, IterativeConfig) else {}
+        model = fit(_with(trial, **brief), part)
+        if to_weigh and method.weigh:
+            return method.weigh(config, trial, model.scorer, hidden)
         return trial, _ndcg(model, hidden)
 
     def better(first: tuple[Config, float], second: tuple[Config, float]) -> tuple[Config, float]:
@@ -65,18 +64,18 @@ def choose(
     return chosen
 
 
-def _with(config: Any, **settings: Any) -> Config:
+def _with(config: Config, **settings: Any) -> Config:
     return dataclasses.replace(config, **settings)
 
 
 def _dislikes_outweigh_likes(feedback: Feedback) -> bool:
-    """A dislike counts by how low its grade is, so that middling ratings count half."""
-    _, _, grades, signs = read_signals(feedback)
+    """Whether dislikes outnumber likes, if each counts as 1 minus its grade."""
+    grades, signs = feedback.signals.grades, feedback.signals.signs
     return bool((1 - grades[signs < 0]).sum(dtype=float) > (signs > 0).sum() > 0)
 
 
 def _ndcg(model: Model, hidden: Hidden) -> float:
-    """The sum over users."""
-    lists, _ = top_k(model.shelf(), hidden.users, _LIST_LENGTH, model.seen[hidden.users])
+    """The NDCG of the hidden likes, summed over the users."""
+    lists, _ = top_k(model.item_index(), hidden.users, _LIST_LENGTH, model.seen[hidden.users])
     hits = ((lists[:, :, None] == hidden.items[:, None]) & hidden.liked[:, None]).any(2)
     return float((hits @ (1 / np.log2(2 + np.arange(hits.shape[1])))) @ hidden.first_place_gains)

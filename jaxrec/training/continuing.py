@@ -7,10 +7,11 @@ import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.marks import NEUTRAL, from_marks
+from jaxrec.data.grades import NEUTRAL, unpack
 from jaxrec.errors import InputError
+from jaxrec.methods.base import Iterative, method_of
 from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import method_of
+from jaxrec.methods.features import frozen_in
 from jaxrec.model.model import Model
 
 _DESCRIBING = {"reviews", "aspects"}
@@ -18,7 +19,7 @@ _SHAPING = "name", "rank", "free_rank", "target", "prior_side", "score"
 
 
 def inherit(config: Config, start: Model) -> Config:
-    """Open settings take the model's values, since no pair is hidden from it any more."""
+    """The config with the model's values for its open settings: no pair is hidden from it now."""
     if config.name != start.config.name:
         return config
     return dataclasses.replace(
@@ -29,7 +30,7 @@ def inherit(config: Config, start: Model) -> Config:
 def check_start(config: Config, start: Model) -> None:
     if not isinstance(start, Model):
         raise InputError("start_from takes a model, such as jaxrec.load(path) gives.")
-    if not hasattr(method_of(config), "start_from"):
+    if not (isinstance(method := method_of(config), Iterative) and method.start_from):
         raise InputError(f"{config.name} has no epochs to continue. Train it on all the feedback.")
     for name in _SHAPING:
         if (then := getattr(start.config, name, None)) != (now := getattr(config, name, None)):
@@ -46,12 +47,12 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
         known.append(given.difference(known, sort=False)).astype(object)
         for known, given in ((start.users, feedback.users), (start.items, feedback.items))
     )
-    feedback = feedback.settled(start.rubric).reindex(users, items)
+    feedback = feedback.settled(start.rating_scale).reindex(users, items)
     _check_descriptions(feedback, start)
     tables, past = dict(feedback.tables), _lacking(feedback, start)
     if start.config.predicts_ratings and len(past):
-        assert start.rubric.scale is not None
-        low, high = start.rubric.scale
+        assert start.rating_scale.scale is not None
+        low, high = start.rating_scale.scale
         rated = past[past.sign != 0]
         rated = rated.assign(rating=low + (high - low) * rated.grade.astype(float))
         tables["ratings"] = pd.concat([rated, tables.get("ratings")], join="inner")
@@ -60,11 +61,11 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
 
 def _lacking(feedback: Feedback, start: Model) -> pd.DataFrame:
     """User, item, grade and sign of the model's pairs that the feedback does not judge."""
-    marks = np.full(start.seen.nnz, NEUTRAL, np.uint8) if start.marks is None else start.marks
-    known = sparse.csr_array((marks, start.seen.indices, start.seen.indptr), start.seen.shape)
+    packed = np.full(start.seen.nnz, NEUTRAL, np.uint8) if start.grades is None else start.grades
+    known = sparse.csr_array((packed, start.seen.indices, start.seen.indptr), start.seen.shape)
     known.resize(feedback.shape)
-    has_grades = start.marks is not None and not (
-        start.config.predicts_ratings and start.rubric.counts
+    has_grades = start.grades is not None and not (
+        start.config.predicts_ratings and start.rating_scale.counts
     )
     judged = {k: t for k, t in feedback.tables.items() if k not in _DESCRIBING or not has_grades}
     lacking = (known - known * dataclasses.replace(feedback, tables=judged).seen).tocoo()
@@ -74,15 +75,15 @@ def _lacking(feedback: Feedback, start: Model) -> pd.DataFrame:
             "earlier feedback too."
         )
     table = pd.DataFrame({"user": lacking.row, "item": lacking.col}, dtype=np.int32)
-    table["grade"], table["sign"] = from_marks(lacking.data)
+    table["grade"], table["sign"] = unpack(lacking.data)
     return table
 
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:
-    """The frozen block is built afresh, and must not lose what the model knew."""
-    if "aspects" not in start.extras:
+    """Refuses feedback from which the frozen block would be rebuilt without what it knew."""
+    if (frozen := frozen_in(start.scorer)) is None:
         return
-    lost = (start.extras["praise"] + start.extras["complaints"]).any(1)
+    lost = (frozen.praise + frozen.complaints).any(1)
     for kind in feedback.tables.keys() & _DESCRIBING:
         items = feedback.tables[kind].item.to_numpy()
         lost[items[items < len(lost)]] = False
@@ -92,5 +93,5 @@ def _check_descriptions(feedback: Feedback, start: Model) -> None:
             f"{start.items[lost.argmax()]!r}, that this feedback does not describe. Give the "
             "earlier reviews or aspects too."
         )
-    if len(start.extras["attributes"]) and not feedback.attributes:
+    if len(frozen.vocabulary.attributes) and not feedback.attributes:
         raise InputError("The model was trained with attributes. Give them again.")

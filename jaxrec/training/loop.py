@@ -8,21 +8,20 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import pandas as pd
 from jax.sharding import Mesh
 from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.fingerprint import fingerprint
-from jaxrec.data.marks import to_marks
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
 from jaxrec.evaluation.held_out import evaluate
-from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import method_of
+from jaxrec.methods.base import ClosedForm, Iterative, Optimizer, method_of
+from jaxrec.methods.config import Config, IterativeConfig
+from jaxrec.model.flattening import flatten
 from jaxrec.model.model import Model
-from jaxrec.ops.devices import Devices, outside_any_mesh
+from jaxrec.sharding import Devices, outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints
 from jaxrec.training.checks import check_abilities, check_arguments
@@ -37,7 +36,7 @@ def fit(
     train: Feedback,
     *,
     seed: int = 0,
-    optimizer: Any = None,
+    optimizer: Optimizer = None,
     validation: Feedback | float | None = None,
     patience: int = 3,
     progress: bool | None = None,
@@ -60,7 +59,7 @@ def fit(
             trained on all of them for the best number of epochs.
         patience: with `validation`, how many epochs in a row may fail to improve on the best.
         progress: whether to show a bar; by default in terminals and notebooks.
-        mesh: the devices to deal the users to. Each process makes the same call, and gets the
+        mesh: the devices to shard the users over. Each process makes the same call, and gets the
             whole model. See docs/devices.md.
         start_from: a model to train on from. The feedback may hold new users and items.
         checkpoint: a file for the state of training, written from time to time, at the end, and
@@ -75,7 +74,7 @@ def fit(
     given = config
     if isinstance(start_from, Model):
         config = continuing.inherit(config, start_from)
-    check_abilities(config, mesh, start_from, checkpoint, resume)
+    check_abilities(config, optimizer, mesh, start_from, checkpoint, resume)
     run = _Run(seed, optimizer, patience, progress, mesh, start_from, config.name)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
     describe = functools.partial(_describe, run, given, train, validation)
@@ -89,17 +88,17 @@ def fit(
     if validation is None or isinstance(validation, Feedback):
         return _train(run, config, train, validation, checkpoints)
     part, held_out = split(train, validation, by="user", seed=seed)
-    if hasattr(config, "epochs"):
+    if isinstance(config, IterativeConfig):
         if "epochs" not in checkpoints.chosen:
             chosen: Any = _train(run, config, part, held_out, checkpoints).config
             checkpoints.chosen["epochs"] = chosen.epochs
-        config = _with_epochs(config, checkpoints.chosen["epochs"])
+        config = dataclasses.replace(config, epochs=checkpoints.chosen["epochs"])
     return _train(run, config, train, None, checkpoints)
 
 
 class _Run(NamedTuple):
     seed: int
-    optimizer: Any
+    optimizer: Optimizer
     patience: int
     shows_bar: bool | None
     mesh: Mesh | None
@@ -113,9 +112,8 @@ def _choose(run: _Run, config: Config, train: Feedback) -> dict[str, Any]:
     chosen = choose(
         config, train, run.seed, lambda trial, part: _train(alone, trial, part, None, nowhere)
     )
-    own = {name: getattr(chosen, name) for name in config.open_settings}
-    agreed = Devices.of(run.mesh).agree_on(list(own.values()))
-    return {name: type(own[name])(value) for name, value in zip(own, agreed, strict=True)}
+    devices = Devices.of(run.mesh)
+    return {name: devices.broadcast(getattr(chosen, name)) for name in config.open_settings}
 
 
 def _train(
@@ -128,23 +126,39 @@ def _train(
     train, method = train.with_described(), method_of(config)
     kinds = tuple(dict.fromkeys([*(run.start.kinds if run.start else ()), *train.tables]))
     train = continuing.with_past(train, run.start) if run.start else train.settled()
-    data = method.prepare(config, train, **({} if run.mesh is None else {"mesh": run.mesh}))
-    state = epochs.first_state(config, data, run.seed, run.optimizer)
-    if run.start is not None:
-        state = method.start_from(config, state, data, run.start.scorer, run.start.extras)
-    progress, total = checkpoints.resumed(state), getattr(config, "epochs", 0)
+    if isinstance(method, ClosedForm):
+        scorer = method.solve(config, train, epochs.epoch_key(run.seed, 0), run.mesh)
+        return Model.of(config, train, scorer)
+    assert isinstance(method, Iterative) and isinstance(config, IterativeConfig)
+    model = _iterate(run, method, config, train, validation, checkpoints)
+    return dataclasses.replace(model, kinds=kinds)
+
+
+def _iterate(
+    run: _Run,
+    method: Iterative,
+    config: IterativeConfig,
+    train: Feedback,
+    validation: Feedback | None,
+    checkpoints: Checkpoints,
+) -> Model:
+    data = method.prepare(config, train, run.mesh)
+    state = epochs.first_state(method, config, data, run.seed, run.optimizer)
+    if run.start is not None and method.start_from:
+        state = method.start_from(config, state, data, run.start.scorer)
+    progress, total = checkpoints.resumed(state), config.epochs
     if (done := len(progress.history)) > total:
         raise InputError(f"The checkpoint is after epoch {done}. Give epochs={done} or more.")
     del state  # Or it would stay in memory beside the later ones.
 
     def model_of(state: Any) -> Model:
-        return Model.of(config, train, *jax.device_get(method.finish(config, state, data)))
+        return Model.of(config, train, method.finish(config, state, data))
 
     def figures_of(state: Any) -> dict[str, float] | None:
         return None if validation is None else evaluate(model_of(state), validation, mesh=run.mesh)
 
-    hidden = None if run.shows_bar is None and total else not (run.shows_bar and total)
-    steps = epochs.states_after(done, config, progress.state, data, run.seed, run.optimizer)
+    hidden = None if run.shows_bar is None else not run.shows_bar
+    steps = epochs.states_after(done, method, config, progress.state, data, run.seed, run.optimizer)
     try:
         with tqdm(desc=run.label, total=total, initial=done, unit="epoch", disable=hidden) as bar:
             while progress.epochs_since_best < run.patience and (step := next(steps, None)):
@@ -163,14 +177,8 @@ def _train(
     if progress.best is not None:
         best = len(progress.history) - progress.epochs_since_best
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
-        model = dataclasses.replace(model, config=_with_epochs(config, best))
-    marks = to_marks(train) if hasattr(method, "start_from") else None
-    history = pd.DataFrame(list(progress.history))
-    return dataclasses.replace(model, kinds=kinds, loss_history=history, marks=marks)
-
-
-def _with_epochs(config: Any, epochs: int | None) -> Config:
-    return dataclasses.replace(config, epochs=epochs)
+        model = dataclasses.replace(model, config=dataclasses.replace(config, epochs=best))
+    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)))
 
 
 def _describe(
@@ -179,7 +187,7 @@ def _describe(
     """All that the state after an epoch depends on."""
     settings = {n: v for n, v in config.as_data().items() if n not in ("epochs", "max_bytes")}
     held_out = fingerprint(validation) if isinstance(validation, Feedback) else repr(validation)
-    start = jax.device_get(jax.tree.leaves(run.start and run.start.scorer))
+    start = flatten("", run.start and run.start.scorer).values()
     return {
         "model": config.name,
         **settings,

@@ -7,12 +7,12 @@ import sys
 import time
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 
 import jaxrec
 from jaxrec.model import archive
+from jaxrec.model.flattening import flatten
 
 # So wide, and with so little to learn, that much of the time goes on writing.
 CONFIG = jaxrec.BPR(rank=2048, epochs=40)
@@ -41,7 +41,7 @@ def wait_for(path, process):
 
 
 def bits(model):
-    return b"".join(array.tobytes() for array in jax.tree.leaves(model.scorer))
+    return b"".join(array.tobytes() for array in flatten("", model.scorer).values())
 
 
 @pytest.fixture(scope="module")

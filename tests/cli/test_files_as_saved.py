@@ -64,7 +64,6 @@ def test_ratings_cannot_fail_a_command_that_does_not_use_them(run, tmp_path):
 
 def test_readers_and_miners_load_only_when_used():
     slow = {"duckdb", "emoji", "jax", "nltk", "pooch", "regex", "textblob"}
-    code = (
-        f"import sys, jaxrec.data.reading, jaxrec.data.datasets; print({slow} & {{*sys.modules}})"
-    )
+    modules = "sys, jaxrec.data.io.reading, jaxrec.data.io.datasets"
+    code = f"import {modules}; print({slow} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 import jaxrec
-from jaxrec.data.datasets import DATASETS, Download
+from jaxrec.data.io.datasets import DATASETS, Download
 
 
 @pytest.fixture

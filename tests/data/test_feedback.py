@@ -11,7 +11,6 @@ from scipy import sparse
 
 from jaxrec import Feedback, InputError, k_fold, read_feedback
 from jaxrec.data.fingerprint import fingerprint
-from jaxrec.data.signals import read_signals
 
 
 def frame(columns, *rows):
@@ -20,7 +19,7 @@ def frame(columns, *rows):
 
 def signs_of(values, **options):
     ratings = pd.DataFrame({"user": "u", "item": range(len(values)), "rating": values})
-    return read_signals(read_feedback(ratings, **options)).signs.tolist()
+    return read_feedback(ratings, **options).signals.signs.tolist()
 
 
 def test_numbers_name_the_same_ids_as_text():
@@ -81,19 +80,19 @@ def test_the_latest_signed_event_stands_and_the_rest_rank_between():
     rows = [("a", "apply"), ("a", "delete"), ("a", "view"), ("b", "view"), ("c", "Ａpply")]
     events = frame("item action", *rows).assign(user="u")
     feedback = read_feedback(events=events, positive="apply", negative=["delete"])
-    signals = read_signals(feedback)
+    signals = feedback.signals
     assert (signals.signs.tolist(), signals.grades.tolist()) == ([-1, 0, 1], [0, 0.5, 1])
     assert feedback.repeats == 1
     with pytest.raises(InputError, match=r"--positive.*'view'"):
-        read_signals(read_feedback(events=events))
+        _ = read_feedback(events=events).signals
 
 
 def test_comments_are_signed_by_the_mean_of_their_emoji():
     rows = [("a", "😍"), ("a", "😡"), ("b", "nice 👍"), ("c", "👎"), ("d", None)]
     comments = frame("item text", *rows).assign(user="u")
-    assert read_signals(read_feedback(comments=comments)).signs.tolist() == [0, 1, -1, 0]
+    assert read_feedback(comments=comments).signals.signs.tolist() == [0, 1, -1, 0]
     own = read_feedback(comments=comments, lexicon={"👎": 1})
-    assert read_signals(own).signs.tolist() == [0, 0, 1, 0]
+    assert own.signals.signs.tolist() == [0, 0, 1, 0]
 
 
 def test_reviews_bring_their_ratings():
@@ -124,7 +123,7 @@ def test_folds_mine_each_review_once_and_keep_only_their_own():
 def test_a_table_of_another_kind_is_seen_and_has_no_grade():
     feedback = read_feedback(frame("user item rating", ("u", "a", 5), ("v", "b", 1)))
     past = pd.DataFrame({"user": [0], "item": [1]}, dtype=np.int32)
-    signals = read_signals(dataclasses.replace(feedback, tables={**feedback.tables, "seen": past}))
+    signals = dataclasses.replace(feedback, tables={**feedback.tables, "seen": past}).signals
     np.testing.assert_equal([signals.grades, signals.signs], [[1, np.nan, 0], [1, 0, -1]])
 
 
@@ -204,7 +203,7 @@ def test_positions_repeats_and_signals_agree_with_a_dictionary(seed):
     ratings = pd.DataFrame({"user": ids[0], "item": ids[1], **numbers})
     latest = {(r.user, r.item): r.rating for r in ratings.sort_values("timestamp").itertuples()}
     feedback = read_feedback(ratings, scale=(1, 5))
-    users, items, grades, _ = read_signals(feedback)
+    users, items, grades = (getattr(feedback.signals, n) for n in ("users", "items", "grades"))
     pairs = zip(feedback.users[users], feedback.items[items], strict=True)
     assert dict(zip(pairs, 1 + 4 * grades, strict=True)) == latest
     assert feedback.users.tolist() == ["1", "2", "7", "10", "007", "B", "a", "é"]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from jaxrec import InputError, read_feedback
-from jaxrec.data.reading import read_any_kind, read_items
+from jaxrec.data.io.reading import read_any_kind, read_items
 
 CLEAN = [["1", "007", 3.5], ["2", "7", 5.0]]
 SAME_AS_CLEAN = {
@@ -251,7 +251,10 @@ def test_attributes_as_people_keep_them(tmp_path, caplog):
 def test_a_lexicon_with_decimal_commas_and_notes(tmp_path):
     path = saved(tmp_path, "Emoji;Label;note;note\n👍;0,5;a;b\n😡;−1;;\n", "lexicon.csv")
     comments = pd.DataFrame({"user": [1], "item": 1, "text": "👍"})
-    assert read_feedback(comments=comments, lexicon=path).rubric.lexicon == {"👍": 0.5, "😡": -1}
+    assert read_feedback(comments=comments, lexicon=path).rating_scale.lexicon == {
+        "👍": 0.5,
+        "😡": -1,
+    }
 
 
 @pytest.mark.parametrize("separator", [",", ", ", ";", "\t"])
@@ -302,5 +305,5 @@ def test_a_bad_history_is_refused_as_its_own_kind(tmp_path):
 @pytest.mark.parametrize("given", [{}, {"scale": (1, 5)}])
 def test_a_trained_threshold_outlives_a_repeated_scale(tmp_path, given):
     path = saved(tmp_path, "user,item,rating\na,b,1\nc,d,5\n")
-    trained = read_feedback(path, relevant_from=3).settled().rubric
-    assert read_feedback(path, **given).settled(trained).rubric.relevant_from == 3
+    trained = read_feedback(path, relevant_from=3).settled().rating_scale
+    assert read_feedback(path, **given).settled(trained).rating_scale.relevant_from == 3

@@ -13,8 +13,9 @@ import numpy as np
 import optax
 
 import jaxrec
-from jaxrec.methods.protocol import method_of
-from jaxrec.ops import svd
+from jaxrec.linalg import svd
+from jaxrec.methods.base import method_of
+from jaxrec.model.flattening import flatten
 from jaxrec.training import epochs
 
 CONFIGS = {
@@ -41,9 +42,10 @@ def halves():
 
 
 def bytes_on_a_device(config, train, mesh):
-    data = method_of(config).prepare(config, train.settled(), mesh)
-    state = epochs.first_state(config, data, 0, None)
-    state, _ = next(epochs.states_after(0, config, state, data, 0, None))
+    method = method_of(config)
+    data = method.prepare(config, train.settled(), mesh)
+    state = epochs.first_state(method, config, data, 0, None)
+    state, _ = next(epochs.states_after(0, method, config, state, data, 0, None))
     arrays = [x for x in jax.tree.leaves((data, state)) if isinstance(x, jax.Array)]
     return sum(max(shard.data.nbytes for shard in x.addressable_shards) for x in arrays)
 
@@ -77,7 +79,7 @@ def resumes_exactly(train, mesh):
             jaxrec.JPR(rank=4, epochs=2), train, checkpoint=path, resume=True, **how
         )
     unbroken = jaxrec.fit(jaxrec.JPR(rank=4, epochs=2), train, **how)
-    return all(map(np.array_equal, *(jax.tree.leaves(m.scorer) for m in (resumed, unbroken))))
+    return all(map(np.array_equal, *(flatten("", m.scorer).values() for m in (resumed, unbroken))))
 
 
 if __name__ == "__main__":

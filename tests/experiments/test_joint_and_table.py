@@ -16,4 +16,8 @@ def test_xing_layout(tmp_path):
     rows = ["user_id item_id interaction_type created_at", "1 7 3 100", "1 8 4 100", "1 9 1 100"]
     (tmp_path / "interactions.csv").write_text("\n".join(rows).replace(" ", "\t"))
     feedback = jpr_table.read_xing(tmp_path / "interactions.csv")
-    assert feedback.rubric.judge_actions(feedback.tables["events"].action).tolist() == [1, -1, 0]
+    assert feedback.rating_scale.judge_actions(feedback.tables["events"].action).tolist() == [
+        1,
+        -1,
+        0,
+    ]

@@ -6,15 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 import jaxrec
-from jaxrec.methods.protocol import method_of
+from jaxrec.data.signals import Signals
 from jaxrec.methods.registry import METHODS
+from jaxrec.model.flattening import flatten
 
 IDS = ["007", "7", "NA", "null", "9007199254740993", "映画", "a,b"]
 CONFIGS = {name: method() for name, method in METHODS.items()}
@@ -37,7 +37,7 @@ def config(request):
 
 
 def bits(model):
-    arrays = map(np.asarray, jax.tree.leaves(model.scorer))
+    arrays = flatten("", model.scorer).values()
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
@@ -95,13 +95,19 @@ def test_new_users_move_no_one_and_start_from_popularity(fitted, train):
     assert likes[fitted.recommend(history=[], k=1).item[0]] == likes.max()
 
 
-def test_explanations_add_up(config, fitted):
-    if not hasattr(method_of(config), "explain"):
-        with pytest.raises(jaxrec.InputError, match="explain"):
-            fitted.explain("7", "a,b")
-        return
-    score = fitted.predict([("7", "a,b")]).score[0]
-    assert fitted.explain("7", "a,b").contribution.sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
+def test_explanations_add_up_in_one_set_of_columns(fitted):
+    score, parts = fitted.predict([("7", "a,b")]).score[0], fitted.explain("7", "a,b")
+    assert parts.contribution.sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
+    assert parts.columns.tolist() == ["part", "kind", "contribution", "praise", "complaints"]
+    past = parts[parts.kind.str.startswith("because")]
+    assert set(past.part) <= set(IDS[:3]) and not set(parts.part) - set(past.part) & set(IDS)
+
+
+def test_a_fit_works_out_the_signals_once(config, monkeypatch):
+    calls, judge = [], Signals.of
+    monkeypatch.setattr(Signals, "of", lambda *given: calls.append(1) or judge(*given))
+    jaxrec.fit(config.with_fallbacks(), triangle(config))
+    assert len(calls) == 1
 
 
 @pytest.fixture(scope="module")
@@ -118,15 +124,14 @@ def test_one_seed_gives_the_same_bits_in_another_process(config, fitted, bits_el
     assert bits(fitted) == bits_elsewhere[config]
 
 
-def test_a_wild_rate_gives_an_error_or_a_finite_model(config, train):
+def test_a_wild_rate_is_named(config, train):
     if not hasattr(config, "learning_rate"):
         pytest.skip("it has no learning rate")
-    try:
-        model = jaxrec.fit(dataclasses.replace(config, learning_rate=1e6), train)
-    except jaxrec.DivergenceError as error:
-        assert "epoch" in str(error) and "learning_rate" in str(error)
-    else:
-        assert np.isfinite(model.recommend().score).all()
+    # The NMTF family's other solvers have no use for a rate.
+    stepping = {"solver": "optax"} if hasattr(config, "solver") else {}
+    wild = dataclasses.replace(config, learning_rate=1e30, **stepping)
+    with pytest.raises(jaxrec.DivergenceError, match=r"epoch \d+\. Lower learning_rate"):
+        jaxrec.fit(wild, train)
 
 
 @pytest.mark.parametrize(
@@ -184,5 +189,5 @@ def test_other_scales_rank_sensibly(config, scale, tables):
     chance = jaxrec.evaluate(
         jaxrec.Model.from_factors(train, np.ones((len(train.users), 1)), shuffled), test
     )
-    assert (train.settled().rubric.counts) == (scale == "plays")
+    assert (train.settled().rating_scale.counts) == (scale == "plays")
     assert figures["ndcg@10"] > 1.5 * chance["ndcg@10"]

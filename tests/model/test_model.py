@@ -3,11 +3,9 @@ import logging
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import jaxrec
 from jaxrec import InputError
-from jaxrec.ops.gram import from_table
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +21,7 @@ def factors_of(model):
 def all_scores(model):
     users, items, biases = map(np.float64, factors_of(model))
     near = model.scorer.blocks["neighbours"]
-    history = sparse.csr_array(near[:3], model.seen.shape)
-    links = from_table(near.targets, np.float64(near.weights), len(items)).toarray()
+    history, links = near.history, np.float64(near.weights.toarray())
     return pd.DataFrame(users @ items.T + biases + history @ links, model.users, model.items)
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 import jaxrec
 from jaxrec import InputError
 from jaxrec.methods.registry import METHODS
+from jaxrec.model.flattening import flatten
 from tests.model.save_models import FOLDER, answers
 
 
@@ -26,7 +27,11 @@ def rewrite(path, **changes):
 
 def test_settings_and_history_come_back(model, saved):
     loaded = jaxrec.load(saved)
-    assert (loaded.config, loaded.rubric, loaded.kinds) == (model.config, model.rubric, model.kinds)
+    assert (loaded.config, loaded.rating_scale, loaded.kinds) == (
+        model.config,
+        model.rating_scale,
+        model.kinds,
+    )
     assert loaded.loss_history.equals(model.loss_history)
 
 
@@ -39,7 +44,10 @@ def test_settings_and_history_come_back(model, saved):
         (lambda path: path.unlink(), "No such file"),
         (lambda path: rewrite(path, format_version=99), "version 99 is newer"),
         (lambda path: rewrite(path, popularity=np.zeros(3)), "do not match"),
-        (lambda path: rewrite(path, **{"scorer/liking/item_biases": np.zeros(3)}), "damaged"),
+        (
+            lambda path: rewrite(path, **{"scorer/blocks/liking/item_biases": np.zeros(3)}),
+            "damaged",
+        ),
         (lambda path: rewrite(path, popularity=np.array([{}])), "damaged"),
     ],
 )
@@ -83,7 +91,7 @@ def test_every_method_has_such_a_model():
 
 @pytest.mark.parametrize("shape", [(10**12,), (10**6, 10**6), (10**30,)])
 def test_a_claim_of_huge_arrays_is_refused_unread(saved, shape):
-    with zipfile.ZipFile(saved, "a") as file, file.open("extras/huge.npy", "w") as member:
+    with zipfile.ZipFile(saved, "a") as file, file.open("scorer/huge.npy", "w") as member:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(member, header)
     with pytest.raises(InputError, match=r"claims .* GB"):
@@ -109,7 +117,8 @@ def test_any_changed_byte_gives_an_error_or_the_same_model(model, saved):
             loaded = jaxrec.load(saved)
         except InputError:
             continue
-        assert loaded.recommend().equals(expected) and loaded.extras.keys() == model.extras.keys()
+        assert loaded.recommend().equals(expected)
+        assert flatten("", loaded.scorer).keys() == flatten("", model.scorer).keys()
 
 
 @pytest.mark.parametrize("seed", range(5))

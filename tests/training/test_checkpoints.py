@@ -1,17 +1,17 @@
 import dataclasses
 
-import jax
 import numpy as np
 import optax
 import pytest
 
 import jaxrec
 from jaxrec import JPR, InputError, fit
+from jaxrec.model.flattening import flatten
 from jaxrec.training import checkpoints
 
 
 def assert_same(first, second):
-    np.testing.assert_equal(*(jax.tree.leaves(m.scorer) for m in (first, second)))
+    np.testing.assert_equal(*(flatten("", m.scorer) for m in (first, second)))
     assert first.config == second.config and first.loss_history.equals(second.loss_history)
 
 

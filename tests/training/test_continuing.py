@@ -73,7 +73,7 @@ def test_what_cannot_be_continued_is_named(story, model):
         with pytest.raises(InputError, match=message):
             fit(config, read_feedback(later), start_from=model)
     with pytest.raises(InputError, match="earlier feedback too"):
-        fit(model.config, read_feedback(later), start_from=dataclasses.replace(model, marks=None))
+        fit(model.config, read_feedback(later), start_from=dataclasses.replace(model, grades=None))
     start = fit(CONFIGS["pe_nmtf"], read_feedback(earlier, aspects=aspects))
     with pytest.raises(InputError, match="earlier reviews or aspects"):
         fit(start.config, read_feedback(later, aspects=aspects[:50]), start_from=start)

@@ -3,12 +3,14 @@ import dataclasses
 import chex
 import jax
 import numpy as np
+import optax
 import pandas as pd
 import pytest
 
 import jaxrec
 from jaxrec import JPR, InputError, fit
-from jaxrec.methods import jpr
+from jaxrec.methods.jpr.train import METHOD
+from jaxrec.model.flattening import flatten
 from jaxrec.training import epochs
 
 
@@ -40,7 +42,8 @@ def test_divergence_names_the_epoch_and_the_setting(halves):
 
 def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
     chex.clear_trace_counter()
-    monkeypatch.setattr(jpr, "step", chex.assert_max_traces(jpr.step, n=1))
+    counted = dataclasses.replace(METHOD, step=chex.assert_max_traces(METHOD.step, n=1))
+    monkeypatch.setattr(JPR, "method", counted)
     configs = [JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n) for n in range(1, 21)]
     losses = {
         fit(c.with_fallbacks(), halves[0], seed=c.epochs).loss_history.loss[0] for c in configs
@@ -50,9 +53,7 @@ def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
         fit(JPR(rank=6).with_fallbacks(), halves[0])
 
 
-@pytest.mark.parametrize(
-    "config", [JPR(rank=7, neighbour_weight=0), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)]
-)
+@pytest.mark.parametrize("config", [JPR(rank=7), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)])
 def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
     def use(n_users, n_items):
         tables = jaxrec.synthetic_tables(n_users, n_items, kinds=["ratings"])
@@ -67,9 +68,9 @@ def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
 
 
 def test_running_an_epoch_ahead_as_on_accelerators_changes_nothing(halves, model, monkeypatch):
-    monkeypatch.setattr(epochs, "_epochs_ahead", lambda: 1)
+    monkeypatch.setattr(epochs, "on_cpu", lambda: False)
     ahead = fit(model.config, halves[0])
-    np.testing.assert_equal(*(jax.tree.leaves(each.scorer) for each in (ahead, model)))
+    np.testing.assert_equal(*(flatten("", each.scorer) for each in (ahead, model)))
     assert ahead.loss_history.equals(model.loss_history)
 
 
@@ -92,3 +93,9 @@ def test_a_misspelt_action_is_refused():
     events = pd.DataFrame({"user": "u", "item": ["a", "b"], "action": ["apply", "delete"]})
     with pytest.raises(InputError, match=r"'aply'.*'apply'"):
         fit(JPR(), jaxrec.read_feedback(events=events, positive="aply", negative="delete"))
+
+
+@pytest.mark.parametrize("config", [jaxrec.ALS(), jaxrec.EASE()])
+def test_an_optimizer_that_would_go_unused_is_refused(config, halves):
+    with pytest.raises(InputError, match="Leave out the optimizer"):
+        fit(config, halves[0], optimizer=optax.adam(0.1))

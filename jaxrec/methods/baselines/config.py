@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.methods.config import Config, default, dislikes_switch, setting
-from jaxrec.ops.budget import DEFAULT_MAX_BYTES
+from jaxrec.memory import DEFAULT_MAX_BYTES
+from jaxrec.methods.config import Config, IterativeConfig, default, dislikes_switch, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -12,7 +12,7 @@ class Popularity(Config):
     """The same list for everyone: items by the number of users who found them relevant."""
 
     name: ClassVar[str] = "popularity"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.popularity"
+    method: ClassVar[str] = "jaxrec.methods.baselines.popularity:METHOD"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,14 +24,14 @@ class InterestConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ALS(InterestConfig):
+class ALS(InterestConfig, IterativeConfig):
     """Weighted least squares over all cells (Hu, Koren and Volinsky 2008)."""
 
     name: ClassVar[str] = "als"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.als"
+    method: ClassVar[str] = "jaxrec.methods.baselines.als:METHOD"
 
     rank: int = setting(64, "Length of the user and item vectors.", at_least=1, at_most=4096)
-    epochs: int = setting(4, "Passes over the feedback.", at_least=1)
+    epochs: int = default(IterativeConfig, "epochs", 4)
     confidence: float = setting(
         1.0, "Extra weight of a seen pair, in units that grow with sparsity.", at_most=1e4
     )
@@ -52,7 +52,7 @@ class EASE(DenseConfig):
     """A linear autoencoder (Steck 2019): each item is regressed on all the others."""
 
     name: ClassVar[str] = "ease"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.ease"
+    method: ClassVar[str] = "jaxrec.methods.baselines.ease:METHOD"
 
     regularization: float = setting(
         22.0, "Strength of the L2 penalty, in units that follow the data.", at_least=1e-4
@@ -64,7 +64,7 @@ class ItemKNN(InterestConfig):
     """Item-based neighbours: an item scores by those most like it in the history."""
 
     name: ClassVar[str] = "item_knn"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.item_knn"
+    method: ClassVar[str] = "jaxrec.methods.baselines.item_knn:METHOD"
 
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
     shrinkage: float = setting(30.0, "Distrust of rare items, as a number of typical rows.")
@@ -87,7 +87,7 @@ class NNGK(InterestConfig):
     """User-based neighbours by Goodman and Kruskal's gamma (Kalloori, Ricci and Tkalčič 2016)."""
 
     name: ClassVar[str] = "nn_gk"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.nn_gk"
+    method: ClassVar[str] = "jaxrec.methods.baselines.nn_gk:METHOD"
 
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
     assumed_agreements: float = setting(
@@ -112,7 +112,7 @@ class PersonalRank(DenseConfig):
     """A random walk on the graph of users and items, which keeps restarting at the user."""
 
     name: ClassVar[str] = "personal_rank"
-    implementation: ClassVar[str] = "jaxrec.methods.baselines.personal_rank"
+    method: ClassVar[str] = "jaxrec.methods.baselines.personal_rank:METHOD"
 
     restart: float = setting(
         0.6, "The chance, at each step, of going back to the user.", at_least=0.01, at_most=0.99

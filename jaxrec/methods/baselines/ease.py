@@ -1,45 +1,35 @@
 """EASE: with P = (X'X + penalty I)^-1, the weights are -P[i, j] / P[j, j], and 0 for i = j."""
 
+import jax
 import numpy as np
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_interest
 from jaxrec.errors import InputError
+from jaxrec.linalg.gram import gram
+from jaxrec.linalg.ridge import ridge_inverse_in_place
+from jaxrec.linalg.weighted import WeightedMatrix
+from jaxrec.methods.base import ClosedForm
 from jaxrec.methods.baselines.config import EASE
-from jaxrec.methods.baselines.interest import occupied_shape, typical
 from jaxrec.methods.baselines.item_item import (
-    SCORERS,
-    explain,
-    finish,
-    fold_in,
-    init,
     require_dense_fit,
-    tie_breakers,
+    with_tie_breakers,
 )
-from jaxrec.methods.protocol import register_configs
-from jaxrec.ops.gram import gram, invert_in_place
-from jaxrec.ops.history import HistoryProduct
-from jaxrec.ops.weighting import noise_edge
-
-__all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "penalty", "prepare"]
-
-register_configs(EASE)
+from jaxrec.methods.blocks import Biases, Blocks, PastItems
 
 
-def prepare(config: EASE, feedback: Feedback) -> HistoryProduct:
-    """Solves for the weights."""
+def solve(config: EASE, feedback: Feedback, key: jax.Array, mesh: Mesh | None) -> Blocks:
+    """Regresses each item's column of interest on all the others."""
     require_dense_fit(config, len(feedback.items))
-    interest = read_interest(feedback, config.use_dislikes)
-    return HistoryProduct.of(interest, tie_breakers(interest), regress(config, interest))
+    interest = feedback.signals.interest(config.use_dislikes)
+    return with_tie_breakers(PastItems(interest, regress(config, interest)), interest)
 
 
 def regress(config: EASE, interest: sparse.csr_array) -> np.ndarray:
     """Items x items: each past item's weight in the regression for each other item."""
-    system = gram(interest)
-    system[np.diag_indices_from(system)] += penalty(config, interest)
     try:
-        weights = invert_in_place(system)
+        weights = ridge_inverse_in_place(gram(interest), penalty(config, interest))
     except np.linalg.LinAlgError:
         raise InputError(
             f"regularization={config.regularization:g} is too small to solve for. Raise it."
@@ -51,5 +41,8 @@ def regress(config: EASE, interest: sparse.csr_array) -> np.ndarray:
 
 def penalty(config: EASE, interest: sparse.csr_array) -> float:
     """The L2 penalty itself, which grows with the noise in X'X."""
-    noise = noise_edge(interest.data, occupied_shape(interest))
-    return config.regularization * typical(interest) * noise
+    weighted = WeightedMatrix.of(interest)
+    return config.regularization * weighted.typical_entry * weighted.noise
+
+
+METHOD = ClosedForm(solve=solve, block_types=(PastItems, Biases))

@@ -1,67 +1,20 @@
-"""What the methods that end in history x an item-item matrix share.
+"""What the methods that end in histories times a matrix of weights share."""
 
-They have no epochs, and their `prepare` gives the finished scorer.
-"""
-
-from typing import Any, get_args
-
-import jax
-import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_interest
-from jaxrec.methods.baselines.config import DenseConfig, InterestConfig
-from jaxrec.methods.baselines.neighbours import NeighbourProduct
-from jaxrec.methods.config import Config
-from jaxrec.methods.protocol import Extras
-from jaxrec.ops.budget import require_fit
-from jaxrec.ops.history import HistoryProduct, PieceProduct
-
-ItemItem = HistoryProduct | NeighbourProduct | PieceProduct
-SCORERS = get_args(ItemItem)
+from jaxrec.memory import require_fit
+from jaxrec.methods.baselines.config import NNGK, DenseConfig, ItemKNN
+from jaxrec.methods.blocks import Biases, Block, Blocks
+from jaxrec.methods.jpr.config import JPR
 
 
-def init(config: Config, data: Any, key: jax.Array, optimizer: Any = None) -> None:
-    """There is no state."""
-
-
-def finish(config: Config, state: None, data: ItemItem) -> tuple[ItemItem, Extras]:
-    return data, {}
-
-
-def fold_in(
-    config: InterestConfig, scorer: ItemItem, extras: Extras, history: Feedback
-) -> tuple[ItemItem, Extras]:
-    return scorer.for_history(read_interest(history, config.use_dislikes)), extras
-
-
-def explain(
-    config: Config, scorer: ItemItem, extras: Extras, user: int, item: int, items: pd.Index
-) -> pd.DataFrame:
-    """What each item of the user's history adds, most first, and the item's bias."""
-    if isinstance(scorer, NeighbourProduct):
-        entries = slice(*np.asarray(scorer.starts)[user : user + 2])
-        past = np.asarray(scorer.columns)[entries]
-        cells = (past[:, None] == scorer.sources[item]) @ scorer.weights[item]
-        values = np.asarray(scorer.values)[entries] * cells
-    elif isinstance(scorer, PieceProduct):  # Item kNN, as version 1 of the model file has it.
-        pieces, values = scorer.whole.parts(user, item)
-        past = np.asarray(scorer.owners)[np.asarray(scorer.columns)[pieces]]
-    else:
-        places, values = scorer.parts(user, item)
-        past = np.asarray(scorer.columns)[places]
-    parts = pd.Series(values, items[past])
-    parts = parts[parts != 0].sort_values(ascending=False)
-    bias = np.asarray(scorer.item_biases)[item]
-    return pd.DataFrame({"part": [*parts.index, "item bias"], "contribution": [*parts, bias]})
-
-
-def tie_breakers(interest: sparse.csr_array) -> np.ndarray:
-    """Biases too small to matter, except that items which nothing speaks for go by popularity."""
+def with_tie_breakers(
+    block: Block, interest: sparse.csr_array, name: str = "neighbours", size: float = 1e-8
+) -> Blocks:
+    """The block, and tiny biases by which items that nothing speaks for go by popularity."""
     totals = interest.sum(axis=0)
-    return (1e-8 * totals / max(totals.max(), 1)).astype(np.float32)
+    biases = Biases.of(size * totals / max(totals.max(), 1), interest.shape[0])
+    return Blocks({name: block, "item_bias": biases})
 
 
 def require_dense_fit(config: DenseConfig, n_items: int) -> None:
@@ -72,3 +25,17 @@ def require_dense_fit(config: DenseConfig, n_items: int) -> None:
         config.max_bytes,
         "Use item_knn or als, drop rare items with k_core",
     )
+
+
+def count_neighbours(
+    config: ItemKNN | NNGK | JPR, size: int, noun: str, bytes_each: float = 24
+) -> int:
+    """How many neighbours each of so many users or items keeps, if they fit."""
+    count = min(config.neighbours, size)
+    require_fit(
+        f"{config.name} with {count:,} neighbours for each of {size:,} {noun}",
+        bytes_each * size * count,
+        config.max_bytes,
+        "Lower neighbours, use als",
+    )
+    return count

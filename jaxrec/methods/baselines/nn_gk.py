@@ -1,61 +1,63 @@
 """NN-GK: the users who order pairs of items as you do vote on each item."""
 
+import dataclasses
 import logging
-from typing import NamedTuple
+from typing import Self
 
+import jax
 import numpy as np
+from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_signals
+from jaxrec.linalg.gram import in_threads, product_blocks
+from jaxrec.linalg.rows import (
+    as_table,
+    discount_rows,
+    from_table,
+    largest,
+    unit_sparse_rows,
+)
+from jaxrec.methods.base import ClosedForm
 from jaxrec.methods.baselines.config import NNGK
-from jaxrec.methods.baselines.interest import discount_rows
-from jaxrec.methods.baselines.item_item import init, tie_breakers
-from jaxrec.methods.baselines.neighbours import count_neighbours
+from jaxrec.methods.baselines.item_item import (
+    count_neighbours,
+    with_tie_breakers,
+)
 from jaxrec.methods.baselines.preferences import Preferences, concordance
-from jaxrec.methods.protocol import Extras, register_configs
-from jaxrec.ops.gram import as_table, from_table, in_threads, largest, product_blocks
-from jaxrec.ops.history import PieceProduct, unit_sparse_rows
-
-__all__ = ["SCORERS", "finish", "fold_in", "init", "prepare", "similarities"]
+from jaxrec.methods.blocks import Biases, Block, Blocks
+from jaxrec.retrieval.neighbours import Neighbours
 
 _log = logging.getLogger(__name__)
 
-register_configs(NNGK)
-
-SCORERS = (PieceProduct,)
 _USER_PAIRS_AT_ONCE = 2**16
 _MANY_MEETINGS = 10**10
 
 
-class Data(NamedTuple):
-    """The finished scorer, and what new users are compared with."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class Votes(Neighbours, Block):
+    """Each user's shares of similar users, times the votes of those on each item.
 
-    scorer: PieceProduct
+    Attributes:
+        preferences: those of the training users, among whom new users find their neighbours.
+    """
+
     preferences: Preferences
 
+    def fold_in(self, config: NNGK, history: Feedback) -> Self:
+        shares = _shares(config, _preferences(config, history), self.preferences, self.shape[1])
+        return dataclasses.replace(self, history=shares)
 
-def prepare(config: NNGK, feedback: Feedback) -> Data:
+
+def solve(config: NNGK, feedback: Feedback, key: jax.Array, mesh: Mesh | None) -> Blocks:
     """Finds each user's neighbours, and what they vote."""
     _check_size(config, feedback.seen)
     known, n_items = _preferences(config, feedback), len(feedback.items)
     if known.n_levels == 1 and not known.given.size:
         _log.warning("There are no comparisons or unequal ratings, so gamma plays no part.")
     votes = known.matrix(known.margins() + config.unseen_weight, n_items)
-    biases = tie_breakers(known.matrix(known.interest, n_items))
-    return Data(PieceProduct.of(_shares(config, known, known, n_items), biases, votes), known)
-
-
-def finish(config: NNGK, state: None, data: Data) -> tuple[PieceProduct, Extras]:
-    return data.scorer, data.preferences._asdict()
-
-
-def fold_in(
-    config: NNGK, scorer: PieceProduct, extras: Extras, history: Feedback
-) -> tuple[PieceProduct, Extras]:
-    """New users find their neighbours among those of training."""
-    shares = _shares(config, _preferences(config, history), Preferences(**extras), scorer.shape[1])
-    return scorer.for_history(shares), extras
+    block = Votes(_shares(config, known, known, n_items), votes, known)
+    return with_tie_breakers(block, known.matrix(known.interest, n_items), "similar_users")
 
 
 def similarities(
@@ -108,15 +110,13 @@ def similarities(
 
 def _preferences(config: NNGK, feedback: Feedback) -> Preferences:
     if config.use_dislikes is False:
-        kept = feedback.select_pairs(read_signals(feedback).signs >= 0)
+        kept = feedback.select_pairs(feedback.signals.signs >= 0)
         feedback = kept.reindex(feedback.users, feedback.items)
     return Preferences.read(feedback)
 
 
 def _check_size(config: NNGK, seen: sparse.csr_array) -> None:
-    # The scorer lists each piece of each neighbour's history.
-    pieces = 1 + seen.nnz / seen.shape[0] / 8
-    count_neighbours(config, seen.shape[0], "users", 16 + 16 * pieces)
+    count_neighbours(config, seen.shape[0], "users")
     if (meetings := np.sum(np.bincount(seen.indices) ** 2.0)) > _MANY_MEETINGS:
         _log.warning(
             "nn_gk compares users on %.0f billion shared items, which takes minutes or hours. "
@@ -129,3 +129,6 @@ def _shares(
     config: NNGK, asking: Preferences, known: Preferences, n_items: int
 ) -> sparse.csr_array:
     return discount_rows(similarities(config, asking, known, n_items), 1)
+
+
+METHOD = ClosedForm(solve=solve, block_types=(Votes, Biases))

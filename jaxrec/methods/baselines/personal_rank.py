@@ -7,47 +7,40 @@ With A the interest, Du and Di its sums and c = 1 - restart, the items' shares a
 so one inverse serves every user, and new ones.
 """
 
+import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_interest
-from jaxrec.methods.baselines.config import PersonalRank
-from jaxrec.methods.baselines.interest import discount_rows, typical
-from jaxrec.methods.baselines.item_item import (
-    SCORERS,
-    explain,
-    finish,
-    init,
-    require_dense_fit,
-    tie_breakers,
+from jaxrec.linalg.gram import gram
+from jaxrec.linalg.ridge import ridge_inverse_in_place
+from jaxrec.linalg.rows import (
+    discount_rows,
 )
-from jaxrec.methods.protocol import Extras, register_configs
-from jaxrec.ops.gram import gram, invert_in_place
-from jaxrec.ops.history import HistoryProduct
+from jaxrec.linalg.weighted import WeightedMatrix
+from jaxrec.methods.base import ClosedForm
+from jaxrec.methods.baselines.config import PersonalRank
+from jaxrec.methods.baselines.item_item import (
+    require_dense_fit,
+    with_tie_breakers,
+)
+from jaxrec.methods.blocks import Biases, Blocks, PastItems
 
-__all__ = ["SCORERS", "explain", "finish", "fold_in", "init", "prepare"]
 
-register_configs(PersonalRank)
-
-
-def prepare(config: PersonalRank, feedback: Feedback) -> HistoryProduct:
+def solve(config: PersonalRank, feedback: Feedback, key: jax.Array, mesh: Mesh | None) -> Blocks:
     """Sums the walks of every length between each two items."""
     require_dense_fit(config, len(feedback.items))
-    interest, onward = read_interest(feedback, config.use_dislikes), 1 - config.restart
+    interest, onward = feedback.signals.interest(config.use_dislikes), 1 - config.restart
     degrees = np.maximum(interest.sum(axis=0), 1e-12)
     system = gram(discount_rows(interest, 0.5))
     system *= -(onward**2)
-    system[np.diag_indices_from(system)] += degrees
-    weights = invert_in_place(system)
-    discounts = (degrees + config.shrinkage * typical(interest)) ** config.popularity_discount
+    weights = ridge_inverse_in_place(system, degrees)
+    shrinkage = config.shrinkage * WeightedMatrix.of(interest).typical_entry
+    discounts = (degrees + shrinkage) ** config.popularity_discount
     weights *= config.restart * onward * degrees / discounts
+    walks = PastItems(discount_rows(interest, 1), weights, activity_power=1)
     # Shares add up to less than 1, so what breaks their ties must be smaller than usual.
-    biases = tie_breakers(interest) / (len(degrees) * discounts.max())
-    return HistoryProduct.of(discount_rows(interest, 1), biases, weights)
+    return with_tie_breakers(walks, interest, size=1e-8 / (len(degrees) * discounts.max()))
 
 
-def fold_in(
-    config: PersonalRank, scorer: HistoryProduct, extras: Extras, history: Feedback
-) -> tuple[HistoryProduct, Extras]:
-    """A new user's walk starts along their own edges, and then keeps to the training graph."""
-    return scorer.for_history(discount_rows(read_interest(history, config.use_dislikes), 1)), extras
+METHOD = ClosedForm(solve=solve, block_types=(PastItems, Biases))

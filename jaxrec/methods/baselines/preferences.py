@@ -10,13 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import read_interest, read_signals
 
 MAX_LEVELS = 11
 
 
 class Preferences(NamedTuple):
-    """Plain arrays, so that a model can save them.
+    """What each user said, as plain arrays that a model can save.
 
     Attributes:
         interest, items, starts: the interest matrix, as compressed sparse rows.
@@ -32,7 +31,7 @@ class Preferences(NamedTuple):
 
     @classmethod
     def read(cls, feedback: Feedback) -> "Preferences":
-        matrix = read_interest(feedback)
+        matrix = feedback.signals.interest()
         return cls(matrix.data, matrix.indices, matrix.indptr, _levels(feedback), _given(feedback))
 
     def matrix(self, values: np.ndarray, n_items: int) -> sparse.csr_array:
@@ -100,7 +99,7 @@ def concordance(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _levels(feedback: Feedback) -> np.ndarray:
     """A user with more than `MAX_LEVELS` distinct grades has neighbouring ones merged."""
-    users, _, grades, _ = read_signals(feedback)
+    users, grades = feedback.signals.users, feedback.signals.grades
     graded, levels = ~np.isnan(grades), np.full(len(grades), -1, np.int8)
     values, codes = np.unique(grades[graded], return_inverse=True)
     owners = users[graded].astype(np.int64)

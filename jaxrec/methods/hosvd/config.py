@@ -20,7 +20,7 @@ class HOSVD(Config):
     """
 
     name: ClassVar[str] = "hosvd"
-    implementation: ClassVar[str] = "jaxrec.methods.hosvd"
+    method: ClassVar[str] = "jaxrec.methods.hosvd.train:METHOD"
 
     third_mode: str = setting(
         "auto",

@@ -3,31 +3,28 @@
 Training users, new users and the single items of an explanation all go through that one map.
 """
 
-import logging
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
 from scipy import sparse
 
-from jaxrec.errors import InputError
+from jaxrec.linalg.hosvd import Basis, Cut, decompose
+from jaxrec.linalg.tucker import core_of
+from jaxrec.memory import require_fit
 from jaxrec.methods.hosvd.config import HOSVD
 from jaxrec.methods.hosvd.tensor import Tensor
-from jaxrec.ops.budget import require_fit
-from jaxrec.ops.eigen import TOLERANCE
-from jaxrec.ops.hosvd import unfold
-from jaxrec.ops.svd import leading_singular_vectors
-from jaxrec.ops.weighting import noise_edge
 
-_log = logging.getLogger(__name__)
+_USERS, _LEVELS, _ITEMS = range(3)
 # Vectors with close singular values are shrunk alike, so they need not be told apart.
 _TOLERANCE_WITH_SHRINKAGE = 0.05
-_RANK_SETTINGS = {"user": " (user_rank)", "level": "", "item": " (rank)"}
 
 
 class Projection(NamedTuple):
-    """Outputs are the levels if a score is their maximum; if it is their sum, there is one.
+    """A linear map from a user's entries to that user's factors, for each output.
+
+    The outputs are the levels if a score is their maximum. If it is their sum, there is one.
 
     Attributes:
         item_vectors: `[items, rank]`, the item mode's, each times the root of its gain.
@@ -44,64 +41,58 @@ class Projection(NamedTuple):
     core: np.ndarray | None = None
 
 
-def decompose(
-    config: HOSVD, tensor: Tensor, shape: tuple[int, int, int], key: jax.Array, mesh: Mesh | None
+def fit_projection(
+    config: HOSVD,
+    tensor: Tensor,
+    shape: tuple[int, int, int],
+    noise: float,
+    key: jax.Array,
+    mesh: Mesh | None,
 ) -> Projection:
     """Finds each mode's vectors. The user and level modes cost nothing if they are left whole."""
     n_users, n_levels, n_items = shape
-
-    def leading(mode: str, matrix: Any, rank: int, tolerance: float = TOLERANCE) -> tuple[Any, Any]:
-        limits = {"rank": rank or None, "threshold": getattr(config, f"{mode}_threshold")}
-        try:
-            values, vectors = leading_singular_vectors(
-                matrix,
-                **limits,
-                max_bytes=config.max_bytes,
-                key=key,
-                tolerance=tolerance,
-                mesh=mesh,
-            )
-        except InputError as error:
-            raise InputError(f"The {mode} mode{_RANK_SETTINGS[mode]}: {error}") from None
-        _log.info("The %s mode keeps %d vectors.", mode, len(values))
-        return values, vectors
-
     level_mix = np.ones((1, n_levels), np.float32)
     if config.scoring == "max":
-        _require_outputs_fit(config, n_levels, max(n_users, n_levels), 1)
+        _require_outputs_fit(config.max_bytes, n_levels, max(n_users, n_levels), 1)
         level_mix = np.eye(n_levels, dtype=np.float32)
-    if config.level_threshold < 1:
-        _, vectors = leading("level", unfold(tensor[:3], tensor.values, 1, n_levels), 0)
-        level_mix = level_mix @ vectors @ vectors.T
 
-    by_item = _item_unfolding(tensor, n_levels, n_items, config.level_sharing)
-    tolerance = _TOLERANCE_WITH_SHRINKAGE if config.shrinkage else TOLERANCE
-    values, vectors = leading("item", by_item, config.rank, tolerance)
+    def bases_of(tensor: Tensor, cuts: dict[int, Cut]) -> dict[int, Basis]:
+        limit = config.max_bytes
+        return decompose(
+            tensor[:3], tensor.values, shape, cuts, max_bytes=limit, key=key, mesh=mesh
+        )
+
+    cuts = _cuts(config)
+    bases = bases_of(_with_shared_level(config, tensor, n_levels), {_ITEMS: cuts.pop(_ITEMS)})
+    bases |= bases_of(tensor, cuts)
+    if _LEVELS in bases:
+        level_mix = level_mix @ bases[_LEVELS].vectors @ bases[_LEVELS].vectors.T
     # The gain is a ridge's to the fourth power, which keeps less of the noise than a ridge does.
-    users, items = (np.count_nonzero(np.bincount(ids)) for ids in (tensor.users, tensor.items))
-    roots = (1 + config.shrinkage * (noise_edge(tensor.values, (users, items)) / values) ** 2) ** -2
-    whole = Projection(vectors * (roots / roots[0]).astype(np.float32), level_mix)
-    if config.user_threshold == 1 and not config.user_rank:
-        return whole
+    roots = (1 + config.shrinkage * (noise / bases[_ITEMS].values) ** 2) ** -2
+    item_vectors = bases[_ITEMS].vectors * (roots / roots[0]).astype(np.float32)
+    if _USERS not in bases:
+        return Projection(item_vectors, level_mix)
 
-    columns = np.unique(_codes(tensor, n_items))
-    by_user = _user_unfolding(tensor, n_users, n_items, columns)
-    values, vectors = leading("user", by_user, config.user_rank)
+    (values, vectors), columns = bases[_USERS], np.unique(_codes(tensor, n_items))
     require_fit(
         f"A map from {len(columns):,} (level, item) pairs to {len(values):,} user vectors",
         len(columns) * len(values) * 4,
         config.max_bytes,
         "Lower user_rank",
     )
+    by_user = _user_unfolding(tensor, n_users, n_items, columns)
     loadings = by_user.T @ (vectors / values**2).astype(np.float32)
-    core = vectors.T @ project(config, whole, tensor, n_users)
-    return whole._replace(columns=columns, loadings=loadings, core=core)
+    factors = vectors, level_mix.T, item_vectors
+    core = core_of(np.stack(tensor[:3], dtype=np.int64), tensor.values, factors, config.max_bytes)
+    return Projection(item_vectors, level_mix, columns, loadings, np.asarray(core).swapaxes(0, 1))
 
 
-def project(config: HOSVD, projection: Projection, tensor: Tensor, n_users: int) -> np.ndarray:
+def project(
+    projection: Projection, tensor: Tensor, n_users: int, max_bytes: float = np.inf
+) -> np.ndarray:
     """The users' factors, `[outputs, users, rank]`."""
     n_items, rank = projection.item_vectors.shape
-    _require_outputs_fit(config, len(projection.level_mix), n_users, rank)
+    _require_outputs_fit(max_bytes, len(projection.level_mix), n_users, rank)
     if projection.columns is not None:
         by_user = _user_unfolding(tensor, n_users, n_items, projection.columns)
         return (by_user @ projection.loadings) @ projection.core
@@ -112,18 +103,32 @@ def project(config: HOSVD, projection: Projection, tensor: Tensor, n_users: int)
     return factors
 
 
-def _item_unfolding(tensor: Tensor, n_levels: int, n_items: int, sharing: float) -> Any:
-    """With one more level, the sum of the others, through which unlike levels meet."""
-    if sharing == 0 or n_levels == 1:
-        return unfold(tensor[:3], tensor.values, 2, n_items)
-    apart = unfold(tensor[:3], tensor.values * (1 - sharing) ** 0.5, 2, n_items)
-    on_one_level = tensor.users, np.zeros_like(tensor.levels), tensor.items
-    pooled = unfold(on_one_level, tensor.values * sharing**0.5, 2, n_items)
-    return sparse.hstack([apart, pooled], format="csr")
+def _cuts(config: HOSVD) -> dict[int, Cut]:
+    """The cut of the item mode, and of each other mode that is not left whole."""
+    items = Cut("The item mode (rank)", config.rank or None, config.item_threshold)
+    if config.shrinkage:
+        items = items._replace(tolerance=_TOLERANCE_WITH_SHRINKAGE)
+    others = {
+        _USERS: Cut("The user mode (user_rank)", config.user_rank or None, config.user_threshold),
+        _LEVELS: Cut("The level mode", None, config.level_threshold),
+    }
+    return {_ITEMS: items} | {n: cut for n, cut in others.items() if cut.rank or cut.threshold < 1}
 
 
-def _user_unfolding(tensor: Tensor, n_users: int, n_items: int, columns: np.ndarray) -> Any:
-    """Over the given columns. An entry in any other is orthogonal to all of training."""
+def _with_shared_level(config: HOSVD, tensor: Tensor, n_levels: int) -> Tensor:
+    """The tensor with one more level, the sum of the others, through which unlike levels meet."""
+    if not (sharing := config.level_sharing) or n_levels == 1:
+        return tensor
+    apart = tensor._replace(values=tensor.values * (1 - sharing) ** 0.5)
+    levels = np.full_like(tensor.levels, n_levels)
+    shared = tensor._replace(levels=levels, values=tensor.values * sharing**0.5)
+    return Tensor._make(map(np.append, apart, shared))
+
+
+def _user_unfolding(
+    tensor: Tensor, n_users: int, n_items: int, columns: np.ndarray
+) -> sparse.csr_array:
+    """Users x the given (level, item) pairs. Any other pair is orthogonal to all of training."""
     codes = _codes(tensor, n_items)
     places = np.searchsorted(columns[:-1], codes).astype(np.int32)
     entries = tensor.values * (columns[places] == codes), (tensor.users, places)
@@ -134,10 +139,10 @@ def _codes(tensor: Tensor, n_items: int) -> np.ndarray:
     return tensor.levels.astype(np.int64) * n_items + tensor.items
 
 
-def _require_outputs_fit(config: HOSVD, n_outputs: int, n_users: int, rank: int) -> None:
+def _require_outputs_fit(max_bytes: float, n_outputs: int, n_users: int, rank: int) -> None:
     require_fit(
         f"Factors of {n_outputs:,} x {n_users:,} x {rank:,} (levels, users, rank)",
         n_outputs * n_users * rank * 4,
-        config.max_bytes,
+        max_bytes,
         "Lower rank, set levels to a few" if n_outputs > 1 else "Lower rank",
     )

@@ -6,12 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from jaxrec.data.attributes import attribute_matrix
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import as_matrix, grades_or_win_rates, read_signals
 from jaxrec.errors import InputError
+from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.methods.hosvd.config import HOSVD
-from jaxrec.ops.weighting import degree_scales
 
 _log = logging.getLogger(__name__)
 
@@ -47,35 +45,38 @@ class Axes(NamedTuple):
         return len(self.level_grades)
 
 
-def read_tensor(config: HOSVD, feedback: Feedback, axes: Axes | None = None) -> tuple[Tensor, Axes]:
-    """`axes` are the training data's, when the feedback is that of new users."""
-    grades, trust = _grades(config, feedback)
-    graded = as_matrix(feedback, grades, config.use_dislikes)
-    grades, trust = graded.data, as_matrix(feedback, trust, config.use_dislikes).data
-    axes = _settle_axes(config, feedback, graded) if axes is None else axes
-    degrees, items = np.diff(graded.indptr), graded.indices.astype(np.int32)
-    users = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
-    values = np.float32(config.dislike_weight) ** (trust * (1 - grades))
-    values *= degree_scales(degrees, config.degree_power)[users] * axes.item_scales[items]
+def read_tensor(
+    config: HOSVD, feedback: Feedback, axes: Axes | None = None
+) -> tuple[Tensor, Axes, float]:
+    """The tensor, its axes and its noise level. For new users, give the `axes` of training."""
+    signals, (grades, trust) = feedback.signals, _grades(config, feedback)
+    in_use = signals.in_use(config.use_dislikes)
+    entries = signals.matrix(np.float32(config.dislike_weight) ** (trust * (1 - grades)), in_use)
+    weighted = WeightedMatrix.of(entries, config.degree_power, axes and axes.item_scales)
+    grades = signals.matrix(grades, in_use).data
+    axes = axes or _training_axes(config, feedback, grades, weighted.column_scales)
+    users, items = (side.astype(np.int32) for side in entries.tocoo().coords)
+    values = weighted.scaled.data
     if axes.level_grades is not None:
         midpoints = (axes.level_grades[:-1] + axes.level_grades[1:]) / 2
-        return Tensor(
-            users, np.searchsorted(midpoints, grades).astype(np.int32), items, values
-        ), axes
+        levels = np.searchsorted(midpoints, grades).astype(np.int32)
+        return Tensor(users, levels, items, values), axes, weighted.noise
 
     assert axes.categories is not None
-    marks = np.ones(len(axes.categories), bool)
-    by_pair = sparse.csr_array((marks, axes.categories, axes.category_starts))[items]
+    ones = np.ones(len(axes.categories), bool)
+    by_pair = sparse.csr_array((ones, axes.categories, axes.category_starts))[items]
     counts = np.diff(by_pair.indptr)
     if config.scoring == "sum":  # Or a pair would count once for each of its categories.
-        values /= counts
+        values = (values / counts).astype(np.float32)
     levels = by_pair.indices.astype(np.int32)
-    return Tensor(users.repeat(counts), levels, items.repeat(counts), values.repeat(counts)), axes
+    tensor = Tensor(users.repeat(counts), levels, items.repeat(counts), values.repeat(counts))
+    noise = weighted.noise * np.linalg.norm(tensor.values) / (weighted.energy**0.5 or 1)
+    return tensor, axes, float(noise)
 
 
 def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
     """Each seen pair's grade from 0 to 1 (0.5 if nothing gives one), and the trust in it."""
-    grades = read_signals(feedback).grades.copy()
+    grades = feedback.signals.filled_grades.copy()
     trust = np.ones_like(grades)
     if len(feedback.tables.get("comments", ())):
         entries = feedback.locate(feedback.pair_sentiment)
@@ -85,19 +86,19 @@ def _grades(config: HOSVD, feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
         else:
             for kind in feedback.tables.keys() & {"ratings", "events"}:
                 trust[feedback.locate(feedback.tables[kind])] = 1
-    return grades_or_win_rates(feedback, grades), trust
+    return grades, trust
 
 
-def _settle_axes(config: HOSVD, feedback: Feedback, graded: sparse.csr_array) -> Axes:
+def _training_axes(
+    config: HOSVD, feedback: Feedback, grades: np.ndarray, scales: np.ndarray
+) -> Axes:
     _check_third_mode(config, feedback)
-    degrees = np.bincount(graded.indices, minlength=len(feedback.items))
-    scales = degree_scales(degrees, config.degree_power)
     if config.third_mode == "category":
-        described, _ = attribute_matrix(feedback.attributes["item"], feedback.items)
+        described = feedback.attribute_matrix("item")
         lacking = np.diff(described.indptr) == 0  # Such items share a category of their own.
         matrix = sparse.hstack([described, sparse.csr_array(lacking[:, None])], format="csr")
         return Axes(scales, categories=matrix.indices, category_starts=matrix.indptr)
-    level_grades = np.unique(graded.data)
+    level_grades = np.unique(grades)
     if config.third_mode == "none" or config.levels == 1:
         level_grades = level_grades[-1:]
     elif steps := max(config.levels - 1, 0):

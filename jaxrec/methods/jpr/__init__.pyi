@@ -1,15 +1,6 @@
 from .data import Data as Data
 from .data import prepare as prepare
-from .data import suggest as suggest
-from .explanation import aspect_profile as aspect_profile
-from .explanation import aspect_share as aspect_share
-from .explanation import explain as explain
-from .folding import add_items as add_items
-from .folding import fold_in as fold_in
 from .train import State as State
-from .train import compiler_options as compiler_options
+from .train import finish as finish
 from .train import init as init
 from .train import step as step
-from .trained import finish as finish
-from .trained import start_from as start_from
-from .weighing import weigh as weigh

@@ -4,37 +4,59 @@ Users' weights for it solve the least-squares block's problem. They solve it alo
 free factors the aspects would be left with nothing to explain.
 """
 
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Self
 
 import numpy as np
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.linalg.weighted import DeviceMatrix, column_degrees
+from jaxrec.methods.features import Description, Encoding, Frozen, describe, profile
 from jaxrec.methods.jpr.config import JPR
-from jaxrec.methods.jpr.least_squares import Weighted, user_vectors
-from jaxrec.methods.profiles import Description, profile
+from jaxrec.methods.jpr.least_squares import Regression
+
+_ENCODING = Encoding(degree_power=0.5)
 
 
-class Aspects(NamedTuple):
-    weighted: Weighted
-    description: Description
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Aspects(Frozen):
+    """The items' profiles, and each user's weights for them, of which none is negative."""
+
+    regression: Regression
+
+    @classmethod
+    def fit(
+        cls, config: JPR, items: Description, degrees: np.ndarray, interest: DeviceMatrix
+    ) -> Self:
+        """Solves for the weights, with a penalty in units of the mean square of a column."""
+        profiles = profile(items, _ENCODING, degrees)
+        scales = interest.scaled.layout.columns.get(interest.column_scales)
+        unit = np.sum((profiles * scales[:, None]) ** 2) / profiles.shape[1] + 1e-12
+        solved, regression = Regression.fit(interest, profiles, config.aspect_shrinkage * unit)
+        weights = _weights(config, solved)
+        return cls.of(weights, profiles, items, encoding=_ENCODING, regression=regression)
+
+    def new_degrees(self, described: Feedback) -> np.ndarray:
+        """As in training, a review counts as some interest in its item."""
+        return column_degrees(described.seen)
+
+    def add_items(self, config: JPR, described: Feedback) -> Self:
+        grown = super().add_items(config, described)
+        return dataclasses.replace(grown, regression=self.regression.with_items(described))
+
+    def fold_in(self, config: JPR, history: Feedback) -> Self:
+        solved = self.regression.solve(config, history, self.item_factors)
+        return dataclasses.replace(self, user_factors=_weights(config, solved))
 
 
-def describes_items(feedback: Feedback) -> bool:
-    return "item" in feedback.attributes or not {"reviews", "aspects"}.isdisjoint(feedback.tables)
+def describe_items(config: JPR, feedback: Feedback) -> Description | None:
+    """What is known of the items, if anything is and the config gives it a weight."""
+    has_text = not {"reviews", "aspects"}.isdisjoint(feedback.tables)
+    if not config.aspect_weight or not (has_text or "item" in feedback.attributes):
+        return None
+    description = describe(feedback, max_bytes=config.max_bytes)
+    return None if description.is_blank else description
 
 
-def frozen_block(description: Description, item_scales: np.ndarray) -> np.ndarray:
-    """The profile, times the root of each item's count: weights alone cannot favour known items."""
-    return profile(description) / item_scales[:, None] ** 2
-
-
-def user_weights(
-    config: JPR, weighted: Weighted, block: Any, unit: Any = None, average: Any = None
-) -> tuple[np.ndarray, Any, Any]:
-    """Each user's weights. Also gives the penalty's unit and the average user, for new users."""
-    factors = np.asarray(block) * weighted.scales_of_items[:, None]
-    unit = np.float32(np.sum(factors**2) / factors.shape[1] + 1e-12) if unit is None else unit
-    weights, average = user_vectors(
-        weighted._replace(noise=unit), factors, config.aspect_shrinkage, average
-    )
-    return config.aspect_weight * np.maximum(weights, 0), unit, average
+def _weights(config: JPR, solved: np.ndarray) -> np.ndarray:
+    return config.aspect_weight * np.maximum(solved, 0)

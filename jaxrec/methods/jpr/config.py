@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
 from jaxrec.methods.config import (
-    Config,
+    IterativeConfig,
     default,
     dislikes_switch,
     memory_limit,
@@ -26,17 +26,16 @@ _RANK = "Length of the user and item vectors."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PairwiseConfig(Config):
+class PairwiseConfig(IterativeConfig):
     """The settings of every method that learns b_i + p_u . q_i from batches of pairs."""
 
-    implementation: ClassVar[str] = "jaxrec.methods.jpr"
+    method: ClassVar[str] = "jaxrec.methods.jpr.train:METHOD"
 
     rank: int = setting(128, _RANK, at_least=1, at_most=4096)
-    epochs: int = setting(15, "Passes over the feedback.", at_least=1)
     learning_rate: float = setting(0.5, "Step size.", at_least=1e-12)
     optimizer: str = setting(
         "adagrad",
-        "adagrad and sgd touch only a batch's rows; the others update whole tables.",
+        "Row-wise adagrad and sgd touch only a batch's rows; the others update whole tables.",
         choices=OPTIMIZERS,
     )
     batch_size: int = setting(256, "Examples in one update.", at_least=1)

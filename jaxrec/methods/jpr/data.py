@@ -1,62 +1,60 @@
 """From feedback to the arrays that an epoch reads, and the blocks that need no training."""
 
 import dataclasses
+import functools
 import logging
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
-from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import as_matrix, count_likes, read_interest, read_likes, read_signals
 from jaxrec.errors import InputError
-from jaxrec.methods.jpr.aspects import Aspects, describes_items
+from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix, column_degrees
+from jaxrec.memory import require_fit
+from jaxrec.methods.base import register_config
+from jaxrec.methods.blocks import Biases, Block
+from jaxrec.methods.jpr.aspects import Aspects, describe_items
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
 from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_examples
-from jaxrec.methods.jpr.least_squares import Weighted, weigh_interest
+from jaxrec.methods.jpr.least_squares import DEGREE_POWER, interest_of
 from jaxrec.methods.jpr.neighbours import neighbour_block
-from jaxrec.methods.profiles import describe
-from jaxrec.methods.protocol import register_configs
-from jaxrec.ops.budget import require_fit
-from jaxrec.ops.history import HistoryProduct
-from jaxrec.ops.layout import Layout
+from jaxrec.sharding import Layout
 
 _log = logging.getLogger(__name__)
 
-register_configs(JPR, CPR, PUSH, BPR)
+for _config in (JPR, CPR, PUSH, BPR):
+    register_config(_config)
 
 
-class Fixed(NamedTuple):
-    """What follows from the feedback alone.
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["layout", "liking", "catalogue", "least_squares", "start"],
+    meta_fields=[],
+    drop_fields=["fixed", "chances"],
+)
+@dataclasses.dataclass(frozen=True)
+class Data:
+    """What each block learns from, or None for a block that is left out.
 
-    Attributes:
-        likes: how many users like each item.
-        chances: in proportion to which each item is drawn as a negative.
-        is_liked: for each entry of the neighbours' histories, whether it is a like.
-    """
-
-    likes: np.ndarray | None = None
-    chances: np.ndarray | None = None
-    neighbours: HistoryProduct | None = None
-    is_liked: np.ndarray | None = None
-    aspects: Aspects | None = None
-
-
-class Data(NamedTuple):
-    """What each block learns from. A block that is left out has None.
+    The last two fields stay on the host, so their shapes compile nothing.
 
     Attributes:
         start: the matrix whose singular vectors the catalogue block starts from.
+        fixed: the blocks that need no training, by name.
+        chances: in proportion to which each item is drawn as a negative.
     """
 
     layout: Layout
     liking: Examples | None
     catalogue: Examples | None = None
-    least_squares: Weighted | None = None
-    start: Weighted | None = None
-    for_finish: Fixed = Fixed()
+    least_squares: DeviceMatrix | None = None
+    start: DeviceMatrix | None = None
+    fixed: dict[str, Block] = dataclasses.field(default_factory=dict)
+    chances: np.ndarray | None = None
 
 
 def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
@@ -74,34 +72,24 @@ def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None
         if callable(config.loss):
             _check_own_loss(config.loss)
         data = _with_other_blocks(config, feedback, data)
-    if all(part is None for part in (*data[1:-1], *data.for_finish)):
+    if not (data.liking or data.catalogue or data.least_squares or data.fixed):
         _log.warning("These settings find no pair of items to learn from: every score will be 0.")
     return data
 
 
 def suggest(config: PairwiseConfig, feedback: Feedback) -> PairwiseConfig:
-    """The fewer likes users have, the more their dislikes must say of what they would choose."""
+    """Sets an open `dislike_weight`: the fewer likes users have, the more their dislikes count."""
     if "dislike_weight" not in config.open_settings:
         return config
-    users = read_signals(feedback).users[read_likes(feedback)]
+    users = feedback.signals.users[feedback.signals.is_liked]
     likes_each = len(users) / (np.count_nonzero(np.bincount(users)) or 1)
     weight: Any = {"dislike_weight": round(float(np.clip(4 / (likes_each or 1), 0.1, 0.7)), 2)}
-    if (read_signals(feedback).signs < 0).any():
+    if (feedback.signals.signs < 0).any():
         _log.info("With %.1f likes a user, dislike_weight=%s.", likes_each, *weight.values())
     return dataclasses.replace(config, **weight)
 
 
-def interest_of(config: JPR, feedback: Feedback) -> sparse.csr_array:
-    assert config.dislike_weight is not None
-    return read_interest(feedback, config.use_dislikes, config.dislike_weight)
-
-
-def liked_entries(config: JPR, feedback: Feedback) -> np.ndarray:
-    """For each entry of the interest, whether it is a like."""
-    return as_matrix(feedback, read_likes(feedback), config.use_dislikes).data
-
-
-def _check_own_loss(loss: Any) -> None:
+def _check_own_loss(loss: Callable[..., Any]) -> None:
     form = "loss(relevant, irrelevant, relevant_counts=, irrelevant_counts=)"
     few, more = jnp.ones(3), jnp.ones(5)
     try:
@@ -113,27 +101,21 @@ def _check_own_loss(loss: Any) -> None:
 
 
 def _with_other_blocks(config: JPR, feedback: Feedback, data: Data) -> Data:
-    description = None
-    if config.aspect_weight and describes_items(feedback):
-        description = describe(feedback, max_bytes=config.max_bytes)
-        description = None if description.is_blank else description
+    description, weights = describe_items(config, feedback), config.block_weights
     if not config.choice_weight and description is None:
         return data
-    interest = interest_of(config, feedback)
-    weights, fixed = config.block_weights, Fixed()
-    if weights["neighbours"]:
-        neighbours = neighbour_block(config, interest, weights["neighbours"])
-        fixed = Fixed(neighbours=neighbours, is_liked=liked_entries(config, feedback))
-    if weights["popularity"]:
-        fixed = fixed._replace(likes=count_likes(feedback))
-    weighted = weigh_interest(interest, data.layout)
+    interest, fixed = interest_of(config, feedback), dict[str, Block]()
+    weighted = WeightedMatrix.of(interest, DEGREE_POWER).on_devices(data.layout)
     if description is not None:
-        fixed = fixed._replace(aspects=Aspects(weighted, description))
-    if weights["least_squares"]:
-        data = data._replace(least_squares=weighted)
+        fixed["aspects"] = Aspects.fit(config, description, column_degrees(interest), weighted)
+    if weights["neighbours"]:
+        fixed["neighbours"] = neighbour_block(config, interest, weights["neighbours"])
+    if weights["popularity"]:
+        likes = np.log1p(feedback.signals.likes)
+        biases = weights["popularity"] * likes / max(likes.max(), 1)
+        fixed["popularity"] = Biases.of(biases, len(feedback.users))
+    catalogue, chances = None, np.sqrt(interest.sum(axis=0))
     if weights["catalogue"] and (config.pair_weight or config.push_weight):
-        chances = np.sqrt(interest.sum(axis=0))
-        fixed = fixed._replace(chances=chances)
-        examples = catalogue_examples(config, interest, chances, data.layout)
-        data = data._replace(catalogue=examples, start=examples and weighted)
-    return data._replace(for_finish=fixed)
+        catalogue = catalogue_examples(config, interest, chances, data.layout)
+    fitted, start = (weighted if used else None for used in (weights["least_squares"], catalogue))
+    return Data(data.layout, data.liking, catalogue, fitted, start, fixed, chances)

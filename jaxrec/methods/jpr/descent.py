@@ -11,25 +11,31 @@ import jax.numpy as jnp
 from jaxrec.methods.jpr import optimizers
 from jaxrec.methods.jpr.config import PairwiseConfig
 from jaxrec.methods.jpr.examples import Examples
-from jaxrec.methods.jpr.objective import Batch, Rows, objective
-from jaxrec.methods.jpr.optimizers import Gradients, RowOptimizer, Sides, rows
-from jaxrec.ops.blocks import ScoreFunction
-from jaxrec.ops.devices import COPIED, SPLIT
-from jaxrec.ops.scorers import Factors
+from jaxrec.methods.jpr.objective import Batch, Rows, ScoreFunction, objective
+from jaxrec.methods.jpr.optimizers import (
+    PARAMS_SPECS,
+    SIDES_SPECS,
+    Gradients,
+    Params,
+    RowOptimizer,
+    Sides,
+    rows,
+)
+from jaxrec.sharding import REPLICATED, SHARDED
 
-# Where a batch's examples, the parameters, the penalties, the preconditioner and the rest are.
-_PLACES = SPLIT, Factors(SPLIT, COPIED, COPIED), *[Sides(SPLIT, COPIED)] * 2, COPIED
+# Of a batch's examples, the parameters, the penalties, the preconditioner and the rest.
+_SPECS = SHARDED, PARAMS_SPECS, SIDES_SPECS, SIDES_SPECS, REPLICATED
 
 
 def descend(
     config: PairwiseConfig,
     score: ScoreFunction,
-    params: Factors,
+    params: Params,
     optimizer_state: Any,
     examples: Examples,
     key: jax.Array,
     optimizer: RowOptimizer,
-) -> tuple[Factors, Any, dict[str, jax.Array]]:
+) -> tuple[Params, Any, dict[str, jax.Array]]:
     """Alternates between the terms, a batch of each at a time. Also gives each term's total."""
     estimators = {
         name: _estimator(config, score, examples, name, jax.random.fold_in(key, n))
@@ -42,7 +48,8 @@ def descend(
             loss, gradients = estimate(params, number)
             params, optimizer_state = optimizer.update(params, optimizer_state, gradients)
             losses = losses | {name: losses[name] + loss.sum()}
-        return *examples.layout.arrange((params, optimizer_state)), losses
+        carry = params, optimizer_state, losses
+        return examples.layout.devices.partition(carry, PARAMS_SPECS, SIDES_SPECS)
 
     losses = dict.fromkeys(examples.terms, jnp.zeros((), params.item_biases.dtype))
     return jax.lax.fori_loop(0, examples.n_batches, update, (params, optimizer_state, losses))
@@ -50,7 +57,7 @@ def descend(
 
 def _estimator(
     config: PairwiseConfig, score: ScoreFunction, examples: Examples, name: str, key: jax.Array
-) -> Callable[[Factors, jax.Array], tuple[jax.Array, Gradients]]:
+) -> Callable[[Params, jax.Array], tuple[jax.Array, Gradients]]:
     """From the parameters and a batch's number to that batch's loss and gradients.
 
     Each device works on the examples of its own users, and then gets those of all the others.
@@ -58,11 +65,11 @@ def _estimator(
     term, users, devices = examples.terms[name], examples.layout.rows, examples.layout.devices
     n_batches, width = term.users.shape[0], term.users.shape[1] // devices.count
     shape = n_batches, devices.count * term.draws(config, width), width  # type: ignore[arg-type]
-    bits = devices.split(jax.random.bits(key, shape), axis=1)
+    bits = devices.shard(jax.random.bits(key, shape, jnp.uint32), axis=1)
     power = config.regularization_power - 1
     penalties = Sides(*(config.regularization * n.clip(1) ** power for n in examples.visits))
 
-    def on_device(own: Any, params: Factors, penalties: Sides, divisors: Sides, shared: Any) -> Any:
+    def on_device(own: Any, params: Params, penalties: Sides, divisors: Sides, shared: Any) -> Any:
         (term, bits, size, pool), (config, number, n_batches) = own, shared
         batch = term.batch(config, pool, bits)
         real = jnp.arange(width) * n_batches + number < size[0]
@@ -77,12 +84,14 @@ def _estimator(
         if divisors.users is not None:
             at_rows = jax.tree.map(rows, divisors, gradients.positions)
             gradients = optimizers.preconditioned(gradients, at_rows)
-        positions = gradients.positions._replace(users=batch.users + devices.number() * users.share)
-        return devices.gather((loss, gradients._replace(positions=positions)))
+        positions = gradients.positions._replace(
+            users=batch.users + devices.index() * users.shard_size
+        )
+        return devices.all_gather((loss, gradients._replace(positions=positions)))
 
-    def estimate(params: Factors, number: jax.Array) -> tuple[jax.Array, Gradients]:
+    def estimate(params: Params, number: jax.Array) -> tuple[jax.Array, Gradients]:
         own = jax.tree.map(operator.itemgetter(number), (term, bits))
-        return devices.each(on_device, _PLACES, COPIED)(
+        return devices.shard_map(on_device, _SPECS, REPLICATED)(
             (*own, examples.sizes[name], examples.pool),
             params,
             penalties,
@@ -95,31 +104,31 @@ def _estimator(
 
 def _penalised_gradients(
     total: Callable[[Rows], jax.Array],
-    params: Factors,
+    params: Params,
     batch: Batch,
     real: jax.Array,
     penalties: Sides,
 ) -> tuple[jax.Array, Gradients]:
     """The loss and its gradient for a block with biases. Adagrad follows the score gradients."""
     positions = Sides(batch.users, batch.items)
-    gathered = jax.tree.map(rows, params, Factors(*positions, batch.items))
+    gathered = jax.tree.map(rows, params, Params(*positions, batch.items))
     loss, found = jax.value_and_grad(total)(Rows(*gathered))
     squares = found.biases**2  # A bias's gradient is its score's.
     of_users = functools.reduce(jnp.add, squares)
-    gradients = Gradients(positions, Factors(*found[:3]), Sides(of_users, squares))
+    gradients = Gradients(positions, Params(*found[:3]), Sides(of_users, squares))
     of_users, of_items = jax.tree.map(rows, penalties, positions)
     strengths = Sides(2 * len(batch.items) * real * of_users, 2 * real[None] * of_items)
     return loss, optimizers.penalised(gradients, gathered, strengths)
 
 
 def _shared_gradients(
-    total: Callable[[Rows], jax.Array], params: Factors, batch: Batch, negatives: jax.Array
+    total: Callable[[Rows], jax.Array], params: Params, batch: Batch, negatives: jax.Array
 ) -> tuple[jax.Array, Gradients]:
-    """The same for a block with shared negatives. Adagrad follows the gradients' lengths."""
+    """The loss and its gradient against shared negatives. Adagrad follows its rows' norms."""
     users, items, _ = params
     gathered = Rows(rows(users, batch.users), rows(items, batch.items), 0.0, rows(items, negatives))
     loss, found = jax.value_and_grad(total)(gathered)
     positions = Sides(batch.users, jnp.concatenate([batch.items.ravel(), negatives]))
     of_items = jnp.concatenate([found.items.reshape(-1, items.shape[1]), found.negatives])
-    values = Factors(found.users, of_items, jnp.zeros_like(of_items[:, 0]))
+    values = Params(found.users, of_items, jnp.zeros_like(of_items[:, 0]))
     return loss, Gradients(positions, values, Sides(*((v**2).sum(1) for v in values[:2])))

@@ -8,14 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.signals import Signals, read_signals
+from jaxrec.data.signals import Signals
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
 from jaxrec.methods.jpr.optimizers import Sides
 from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories, Unliked
 from jaxrec.methods.jpr.sampling import Chosen, Comparisons, Push, RatingPairs, Term, Unseen
-from jaxrec.ops.devices import Devices
-from jaxrec.ops.layout import Axis, Layout
-from jaxrec.ops.padding import pad_to, round_up
+from jaxrec.padding import pad_to, round_up
+from jaxrec.sharding import Axis, Devices, Layout
 
 # Up to so many, padding a batch generously costs less than compiling for another width.
 _FEW_EXAMPLES = 2**14
@@ -35,7 +34,7 @@ class Examples(NamedTuple):
 
     layout: Layout
     terms: dict[str, Term]
-    n_batches: Any
+    n_batches: np.int32
     sizes: dict[str, jax.Array]
     pool: Histories | Catalogue | Unliked
     visits: Sides
@@ -44,13 +43,13 @@ class Examples(NamedTuple):
 
 def liking_examples(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> Examples | None:
     """The terms that the config weighs and the feedback has examples for, if there are any."""
-    signals = read_signals(feedback)
+    signals = feedback.signals
     if not isinstance(config, JPR):
-        liked = signals.matrix(signals.signs > 0, feedback.shape)
+        liked = signals.with_sign(1)
         return _batched(
             config, {"unseen": Unseen.build(liked)}, Unliked.build(liked, layout), layout
         )
-    graded, terms = Graded.build(signals, feedback.shape), dict[str, tuple[Term, Sides]]()
+    graded, terms = Graded.build(signals), dict[str, tuple[Term, Sides]]()
     if config.pair_weight:
         if len(feedback.tables.get("comparisons", ())):
             terms["comparisons"] = Comparisons.build(feedback.tables["comparisons"], feedback.shape)
@@ -107,9 +106,10 @@ def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax
     """Shuffles once, and counts each device's examples. Its padding comes last in each batch."""
     order = np.random.default_rng(0).permutation(len(term.users))
     own_numbers, owners = np.divmod(term.users, devices.count)
-    hands = [order[owners[order] == n] for n in range(devices.count)]
-    width = round_up(math.ceil(max(map(len, hands)) / n_batches), _FEW_EXAMPLES // n_batches)
-    order = np.hstack([pad_to(hand, width * n_batches).reshape(width, -1).T for hand in hands])
+    shards = [order[owners[order] == n] for n in range(devices.count)]
+    width = round_up(math.ceil(max(map(len, shards)) / n_batches), _FEW_EXAMPLES // n_batches)
+    order = np.hstack([pad_to(shard, width * n_batches).reshape(width, -1).T for shard in shards])
     order = pad_to(order, round_up(n_batches))
-    batches = jax.tree.map(lambda column: column[order], term._replace(users=own_numbers))
-    return devices.split(batches, axis=1), devices.split(np.array(list(map(len, hands)), np.int32))
+    local: Any = {"users": own_numbers}
+    batches = jax.tree.map(lambda column: column[order], term._replace(**local))
+    return devices.shard(batches, axis=1), devices.shard(np.array(list(map(len, shards)), np.int32))

@@ -9,15 +9,13 @@ import math
 import jax
 import jax.numpy as jnp
 
-from jaxrec.ops.scorers import EXACT
-
 
 @jax.custom_vjp
 def example_dots(users: jax.Array, items: jax.Array) -> jax.Array:
-    """From `[n, rank]` and `[k, n, rank]` to `[k, n]`."""
+    """The dot products `[k, n]` of users `[n, rank]` with their items `[k, n, rank]`."""
     halves = jnp.split(users[None] * items, math.gcd(users.shape[1], 2), axis=-1)
     products = functools.reduce(jnp.add, halves)
-    return jnp.matmul(products, jnp.ones_like(products[0, 0]), precision=EXACT)
+    return jnp.matmul(products, jnp.ones_like(products[0, 0]), precision="highest")
 
 
 def _backward(rows: tuple[jax.Array, jax.Array], gradients: jax.Array) -> tuple[jax.Array, ...]:

@@ -6,103 +6,128 @@ The weights are a product of a user's and an item's part, so they fold into the 
 factors. Alternating least squares then takes two sparse products and two small solves a sweep.
 """
 
-from typing import Any, NamedTuple
+import dataclasses
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 from scipy import sparse
 
-from jaxrec.ops.layout import Axis, Layout
-from jaxrec.ops.scorers import EXACT
-from jaxrec.ops.sparse import SparseMatrix
-from jaxrec.ops.weighting import degree_scales, noise_level, rescaled
+from jaxrec.data.feedback import Feedback
+from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix
+from jaxrec.methods.blocks import FactorBlock, Part, Question
+from jaxrec.methods.jpr.config import JPR
+from jaxrec.sharding import Layout
 
+DEGREE_POWER = 0.25
 # The weight of the average user in everyone's vector. It speaks for those with no history.
 _PRIOR = 0.02
 
 
-class Weighted(NamedTuple):
-    """The weighted problem.
-
-    Attributes:
-        matrix: the targets, times the users' and the items' scales.
-        user_scales: n_u^-1/4.
-        item_scales: n_i^-1/4.
-        noise: about the largest singular value that the matrix would have with no pattern in it.
-    """
-
-    matrix: SparseMatrix
-    user_scales: Any
-    item_scales: Any
-    noise: Any
-
-    @property
-    def scales_of_items(self) -> np.ndarray:
-        """On the host, with no padding."""
-        return self.matrix.layout.columns.get(self.item_scales)
-
-
-def weigh_interest(interest: sparse.csr_array, layout: Layout, item_scales: Any = None) -> Weighted:
-    """`item_scales` are the training data's, when the interest is that of new users."""
-    user_scales = scales_of(np.diff(interest.indptr))
-    if item_scales is None:
-        item_scales = scales_of(np.bincount(interest.indices, minlength=interest.shape[1]))
-    matrix = rescaled(interest, user_scales, item_scales)
-    of_users, of_items = map(Axis.put, layout, (user_scales, item_scales), (1, 1))
-    return Weighted(
-        SparseMatrix.from_scipy(matrix, layout), of_users, of_items, noise_level(matrix)
-    )
-
-
-def scales_of(counts: np.ndarray) -> np.ndarray:
-    return degree_scales(counts, 0.25)
+def interest_of(config: JPR, feedback: Feedback) -> sparse.csr_array:
+    """The users x items that the blocks of choice learn from."""
+    assert config.dislike_weight is not None
+    return feedback.signals.interest(config.use_dislikes, config.dislike_weight)
 
 
 def sweep(
-    weighted: Weighted, item_factors: jax.Array, shrinkage: float
+    interest: DeviceMatrix, item_factors: jax.Array, shrinkage: float
 ) -> tuple[jax.Array, jax.Array]:
     """Solves for the users and then for the items. Gives the items' factors and the loss."""
-    penalty = shrinkage * weighted.noise
-    user_factors, _ = _solve(weighted.matrix, item_factors, penalty)
-    item_factors, sums = _solve(weighted.matrix.T, user_factors, penalty)
-    energy = jnp.sum(weighted.matrix.by_row.values**2)
+    penalty = shrinkage * interest.penalty_unit
+    user_factors, _ = interest.ridge(item_factors, penalty)
+    item_factors, sums = interest.T.ridge(user_factors, penalty)
+    energy = jnp.sum(interest.scaled.by_row.values**2)
     return item_factors, energy - jnp.sum(item_factors * sums) + penalty * jnp.sum(user_factors**2)
 
 
-def user_vectors(
-    weighted: Weighted, item_factors: np.ndarray, shrinkage: float, average: Any = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each user's factors, scaled so that the user's own items score about 1.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Regression:
+    """The ridge regression of a user's interest on the item vectors, as training set it up.
 
-    Light and heavy users then strike the same balance between the blocks. Also gives the
-    average user, whom new users lean on.
+    Attributes:
+        item_scales: n_i^-1/4.
+        penalty: the ridge.
+        average_user: the mean of the users' solutions, and last that of their own items' scores.
     """
-    users, items = weighted.matrix.layout
-    vectors, average = _user_vectors(weighted, items.put(item_factors), shrinkage, average)
-    return users.get(vectors), np.asarray(average)
+
+    item_scales: np.ndarray
+    penalty: float
+    average_user: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, interest: DeviceMatrix, item_vectors: np.ndarray, penalty: float
+    ) -> tuple[np.ndarray, "Regression"]:
+        """The training users' vectors, and the regression for new ones."""
+        users, items = interest.scaled.layout
+        vectors, average = _user_vectors(interest, items.put(item_vectors), penalty, None)
+        scales = items.get(interest.column_scales)
+        return users.get(vectors), cls(scales, float(penalty), np.asarray(average))
+
+    def solve(self, config: JPR, history: Feedback, item_vectors: np.ndarray) -> np.ndarray:
+        """The vectors of new users."""
+        layout, interest = Layout.of(history.shape), interest_of(config, history)
+        weighted = WeightedMatrix.of(interest, DEGREE_POWER, self.item_scales)
+        known = layout.columns.put(item_vectors), self.penalty, self.average_user
+        return layout.rows.get(_user_vectors(weighted.on_devices(layout), *known)[0])
+
+    def with_items(self, described: Feedback) -> "Regression":
+        """The regression with new items, whose reviews count as their degrees."""
+        scales = WeightedMatrix.of(described.seen, DEGREE_POWER).column_scales
+        return dataclasses.replace(self, item_scales=np.append(self.item_scales, scales))
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class LeastSquares(FactorBlock):
+    """The fitted factors, each side times the root of `weight`."""
+
+    weight: float
+    regression: Regression
+
+    @classmethod
+    def of(cls, config: JPR, interest: DeviceMatrix, scaled_items: jax.Array) -> Self:
+        """The block for the item factors that `sweep` gave."""
+        columns, weight = interest.scaled.layout.columns, config.block_weights["least_squares"]
+        items = columns.get(scaled_items) / columns.get(interest.column_scales)[:, None]
+        penalty = config.choice_shrinkage * float(interest.penalty_unit)
+        users, regression = Regression.fit(interest, items, penalty)
+        sides = weight**0.5 * users, weight**0.5 * items
+        return cls.unbiased(*sides, weight=weight, regression=regression)
+
+    @property
+    def item_vectors(self) -> np.ndarray:
+        """The items' factors without the weight."""
+        return self.item_factors / self.weight**0.5
+
+    def fold_in(self, config: JPR, history: Feedback) -> Self:
+        users = self.weight**0.5 * self.regression.solve(config, history, self.item_vectors)
+        return dataclasses.replace(self, user_factors=users)
+
+    def add_items(self, config: JPR, described: Feedback) -> Self:
+        grown = super().add_items(config, described)
+        return dataclasses.replace(grown, regression=self.regression.with_items(described))
+
+    def explain(self, name: str, question: Question) -> list[Part]:
+        return super().explain("choice", question)
 
 
 @jax.jit
 def _user_vectors(
-    weighted: Weighted, item_factors: jax.Array, shrinkage: float, average: Any
+    interest: DeviceMatrix, item_vectors: jax.Array, penalty: ArrayLike, average: ArrayLike | None
 ) -> tuple[jax.Array, jax.Array]:
-    users = weighted.matrix.layout.rows
-    factors, sums = _solve(weighted.matrix, item_factors, shrinkage * weighted.noise)
-    totals = weighted.matrix @ weighted.item_scales[:, None]
+    """Each user's solution, scaled so that the user's own items score about 1, and the average.
+
+    Light and heavy users then strike the same balance between the blocks.
+    """
+    users, scales = interest.scaled.layout.rows, interest.column_scales[:, None]
+    factors, sums = interest.ridge(item_vectors * scales, penalty)
+    totals = interest.scaled @ scales
     own_scores = (factors * sums).sum(1, keepdims=True) / jnp.maximum(totals, 1e-30)
-    vectors = jnp.hstack([factors, own_scores]) / weighted.user_scales[:, None]
-    average = vectors.sum(0) / users.size if average is None else average
+    vectors = jnp.hstack([factors, own_scores]) / interest.row_scales[:, None]
+    average = vectors.sum(0) / users.size if average is None else jnp.asarray(average)
     vectors += _PRIOR * average[None]
     scaled = vectors[:, :-1] / jnp.maximum(vectors[:, -1:], 1e-30)
-    return users.place(scaled), users.devices.copy(average)
-
-
-def _solve(
-    matrix: SparseMatrix, factors: jax.Array, penalty: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """The ridge solution for the matrix's rows given its columns' factors, and matrix @ factors."""
-    gram = jnp.matmul(factors.T, factors, precision=EXACT)
-    sums = matrix @ factors
-    inverse = jnp.linalg.inv(gram + penalty * jnp.eye(len(gram), dtype=gram.dtype))
-    return jnp.matmul(sums, inverse, precision=EXACT), sums
+    return users.place(scaled), users.devices.replicate(average)

@@ -11,19 +11,20 @@ but takes a matrix of items x items. A history x counts as x / sqrt(sum of x).
 import numpy as np
 from scipy import sparse
 
+from jaxrec.linalg.gram import visit_gram
+from jaxrec.linalg.rows import Largest, discount_rows, from_table, largest
 from jaxrec.methods.baselines.config import EASE
 from jaxrec.methods.baselines.ease import regress
-from jaxrec.methods.baselines.interest import discount_rows
-from jaxrec.methods.baselines.neighbours import count_neighbours
+from jaxrec.methods.baselines.item_item import count_neighbours
+from jaxrec.methods.blocks import PastItems
 from jaxrec.methods.jpr.config import JPR
-from jaxrec.ops.gram import Largest, largest, visit_gram
-from jaxrec.ops.history import HistoryProduct
 
+_MOST_LISTED = 5
 MOST_ITEMS_TO_REGRESS = 5000
 
 
-def neighbour_block(config: JPR, interest: sparse.csr_array, weight: float) -> HistoryProduct:
-    """Scaled so that a past item gives its nearest neighbour `weight`, on average."""
+def neighbour_block(config: JPR, interest: sparse.csr_array, weight: float) -> PastItems:
+    """The links, scaled so that a past item gives its nearest neighbour `weight`, on average."""
     n_items = interest.shape[1]
     count = count_neighbours(config, n_items, "items")
     is_small = n_items <= MOST_ITEMS_TO_REGRESS and interest.nnz > 0
@@ -31,11 +32,11 @@ def neighbour_block(config: JPR, interest: sparse.csr_array, weight: float) -> H
     degrees = interest.sum(axis=0)
     if total := degrees @ links.max(1):
         links *= weight * degrees.sum() / total
-    return HistoryProduct.of(histories(interest), np.zeros(n_items, np.float32), links, targets)
-
-
-def histories(interest: sparse.csr_array) -> sparse.csr_array:
-    return discount_rows(interest, 0.5)
+    weights = from_table(targets, links, n_items).sorted_indices()
+    assert config.dislike_weight is not None
+    return PastItems(
+        discount_rows(interest, 0.5), weights, 0.5, config.dislike_weight, _MOST_LISTED
+    )
 
 
 def _by_cooccurrence(interest: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,15 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from jaxrec import losses
 from jaxrec.methods.jpr import kernels
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
-from jaxrec.ops.blocks import ScoreFunction
+from jaxrec.sharding import on_cpu
+
+ScoreFunction = Callable[[jax.Array, jax.Array], jax.Array]
+"""From one user's vector and one item's to a number."""
 
 PUSH_LOSSES: dict[str, Callable[..., jax.Array]] = {
     "squared_push": losses.push_loss,
@@ -64,8 +68,8 @@ def objective(config: PairwiseConfig, score: ScoreFunction, rows: Rows, batch: B
 
 
 def score_examples(score: ScoreFunction, users: jax.Array, items: jax.Array) -> jax.Array:
-    """From `[n, rank]` and `[k, n, rank]` to `[k, n]`."""
-    if score is dot and jax.default_backend() == "cpu":
+    """The scores `[k, n]` of users `[n, rank]` for their items `[k, n, rank]`."""
+    if score is dot and on_cpu():
         return kernels.example_dots(users, items)
     return jax.vmap(jax.vmap(score), (None, 0))(users, items)
 
@@ -74,7 +78,7 @@ def dot(user: jax.Array, item: jax.Array) -> jax.Array:
     return jnp.dot(user, item)
 
 
-def cosine(user: jax.Array, item: jax.Array, temperature: Any) -> jax.Array:
+def cosine(user: jax.Array, item: jax.Array, temperature: ArrayLike) -> jax.Array:
     return jnp.dot(unit(user) / temperature, unit(item))
 
 
@@ -92,7 +96,7 @@ def comparison_loss(config: JPR, scores: jax.Array, labels: jax.Array) -> jax.Ar
 def rating_pair_loss(
     config: JPR, scores: jax.Array, grades: jax.Array, weights: jax.Array
 ) -> jax.Array:
-    """The same between each of the first half of the items and each of the second.
+    """CPR's loss between each of the first half of the items and each of the second.
 
     A pair weighs as much as its grades differ.
     """
@@ -127,7 +131,7 @@ def dislike_loss(
 def catalogue_loss(
     config: JPR, scores: jax.Array, negatives: jax.Array, weights: jax.Array, n_items: jax.Array
 ) -> jax.Array:
-    """Both losses, between the items that the user chose and a sample of the catalogue."""
+    """CPR's and PUSH's losses, between a user's chosen items and a sample of the catalogue."""
     (k, n), m = scores.shape, len(negatives)
     counts = jnp.full((m, n), n_items / (m * _HEIGHT_UNIT))
     push = _push(config, scores, negatives, weights, counts)
@@ -138,7 +142,7 @@ def catalogue_loss(
 
 
 def bpr_loss(config: PairwiseConfig, scores: jax.Array, where: jax.Array) -> jax.Array:
-    """Relevant items, and then the negatives that they take turns to face."""
+    """BPR's loss, from the scores of relevant items and then of the negatives that they share."""
     relevant, negatives = scores[: len(where)], scores[len(where) :]
     negatives = jnp.repeat(negatives, len(relevant) // len(negatives), axis=0)
     return losses.pairwise_log_loss(relevant, negatives, where=where, reduce_fn=None).sum(0)

@@ -6,7 +6,7 @@ the device in every epoch, from `draws` random numbers for each example. `build`
 visits: how often an epoch is expected to touch each user and each item.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from jaxrec.linalg.weighted import column_degrees
 from jaxrec.methods.jpr import objective
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
 from jaxrec.methods.jpr.objective import Batch
 from jaxrec.methods.jpr.optimizers import Sides
-from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories, Unliked
-from jaxrec.ops.sampling import below
+from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories, Unliked, below
 
 # The items on one side of an example.
 WIDTH = 4
@@ -29,10 +29,10 @@ _DRAWS = 2 * WIDTH
 class Comparisons(NamedTuple):
     """Pairs that users gave."""
 
-    users: Any
-    items_a: Any
-    items_b: Any
-    labels: Any
+    users: jax.Array
+    items_a: jax.Array
+    items_b: jax.Array
+    labels: jax.Array
 
     def draws(self, config: PairwiseConfig, n_examples: int) -> int:
         return 0
@@ -41,7 +41,7 @@ class Comparisons(NamedTuple):
     def build(cls, table: pd.DataFrame, shape: tuple[int, int]) -> tuple["Comparisons", Sides]:
         table = table.sort_values(["user", "item_a", "item_b", "label"])
         users, a, b = (table[role].to_numpy() for role in ("user", "item_a", "item_b"))
-        term = cls(users, a, b, table.label.to_numpy(np.float32))
+        term = cls._make((users, a, b, table.label.to_numpy(np.float32)))
         by_item = np.bincount(np.concatenate([a, b]), minlength=shape[1])
         return term, Sides(2 * np.bincount(users, minlength=shape[0]), by_item)
 
@@ -56,8 +56,8 @@ class RatingPairs(NamedTuple):
     The expected total for a user with n items is 2 / n times the weighted sum over ordered pairs.
     """
 
-    users: Any
-    shares: Any
+    users: jax.Array
+    shares: jax.Array
 
     def draws(self, config: PairwiseConfig, n_examples: int) -> int:
         return _DRAWS
@@ -66,7 +66,9 @@ class RatingPairs(NamedTuple):
     def build(cls, graded: Graded) -> tuple["RatingPairs", Sides]:
         sizes = graded.counts.sum(1)
         examples = graded.vary() * -(-sizes // _DRAWS)
-        return cls(*_spread(examples)), graded.visits((examples * _DRAWS / sizes.clip(1))[:, None])
+        return cls._make(_spread(examples)), graded.visits(
+            (examples * _DRAWS / sizes.clip(1))[:, None]
+        )
 
     def batch(self, config: PairwiseConfig, pool: Histories, bits: jax.Array) -> Batch:
         sizes = pool.sizes[self.users]
@@ -78,8 +80,8 @@ class RatingPairs(NamedTuple):
 class Push(NamedTuple):
     """Draws from a user's relevant items, and as many from the irrelevant ones."""
 
-    users: Any
-    shares: Any
+    users: jax.Array
+    shares: jax.Array
 
     def draws(self, config: PairwiseConfig, n_examples: int) -> int:
         return _DRAWS
@@ -89,7 +91,7 @@ class Push(NamedTuple):
         bad, _, good = graded.counts.T
         examples = (good > 0) * (bad > 0) * -(-(good + bad) // _DRAWS)
         draws = np.outer(examples, [WIDTH, 0, WIDTH])
-        return cls(*_spread(examples)), graded.visits(draws / graded.counts.clip(1))
+        return cls._make(_spread(examples)), graded.visits(draws / graded.counts.clip(1))
 
     def batch(self, config: PairwiseConfig, pool: Histories, bits: jax.Array) -> Batch:
         good, bad = pool.n_relevant[self.users], pool.n_irrelevant[self.users]
@@ -104,9 +106,9 @@ class Push(NamedTuple):
 class Chosen(NamedTuple):
     """Every item of interest once, against negatives that the whole batch shares."""
 
-    users: Any
-    items: Any
-    weights: Any
+    users: jax.Array
+    items: jax.Array
+    weights: jax.Array
 
     def draws(self, config: JPR, n_examples: int) -> int:
         return -(-config.negatives // n_examples)
@@ -115,7 +117,9 @@ class Chosen(NamedTuple):
     def build(cls, interest: sparse.csr_array) -> tuple["Chosen", Sides]:
         users, entries, sizes = _in_groups(interest, _DRAWS)
         weights = interest.data[entries] * (np.arange(_DRAWS) < sizes[:, None])
-        return cls(users, interest.indices[entries].astype(np.int32), weights), _degrees(interest)
+        return cls._make((users, interest.indices[entries].astype(np.int32), weights)), _degrees(
+            interest
+        )
 
     def batch(self, config: JPR, pool: Catalogue, bits: jax.Array) -> Batch:
         negatives = pool.items[below(bits.ravel()[: config.negatives], len(pool.items))]
@@ -129,9 +133,9 @@ class Unseen(NamedTuple):
     A draw that the user likes too counts for nothing.
     """
 
-    users: Any
-    items: Any
-    sizes: Any
+    users: jax.Array
+    items: jax.Array
+    sizes: jax.Array
 
     def draws(self, config: PairwiseConfig, n_examples: int) -> int:
         return self.items.shape[-1] // WIDTH
@@ -141,7 +145,7 @@ class Unseen(NamedTuple):
         # Wider examples read each user less often, but short histories would leave them half empty.
         width = 2 * WIDTH if liked.nnz > 8 * WIDTH * liked.shape[0] else WIDTH
         users, entries, sizes = _in_groups(liked, width)
-        return cls(users, liked.indices[entries].astype(np.int32), sizes), _degrees(liked)
+        return cls._make((users, liked.indices[entries].astype(np.int32), sizes)), _degrees(liked)
 
     def batch(self, config: PairwiseConfig, pool: Unliked, bits: jax.Array) -> Batch:
         negatives, width = below(bits, pool.size[0]), self.items.shape[-1]
@@ -172,7 +176,7 @@ def _in_groups(matrix: sparse.csr_array, width: int) -> tuple[np.ndarray, np.nda
 
 
 def _degrees(matrix: sparse.csr_array) -> Sides:
-    return Sides(np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[1]))
+    return Sides(np.diff(matrix.indptr), column_degrees(matrix))
 
 
 def _spread(examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Training as pure functions: `init`, and a `step` for each epoch."""
+"""Training as pure functions: `init`, a `step` for each epoch, and `finish`."""
 
 import functools
 from typing import Any, NamedTuple
@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jaxrec.methods.jpr import least_squares, optimizers
+from jaxrec.linalg.rows import unit_rows
+from jaxrec.linalg.weighted import DeviceMatrix
+from jaxrec.methods.base import Iterative, Losses, Optimizer
+from jaxrec.methods.blocks import Biases, Blocks, PastItems
+from jaxrec.methods.jpr import least_squares, optimizers, starting
+from jaxrec.methods.jpr.aspects import Aspects
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
-from jaxrec.methods.jpr.data import Data
+from jaxrec.methods.jpr.data import Data, prepare, suggest
 from jaxrec.methods.jpr.descent import descend
-from jaxrec.methods.jpr.least_squares import Weighted
+from jaxrec.methods.jpr.least_squares import LeastSquares
 from jaxrec.methods.jpr.objective import unit
-from jaxrec.methods.jpr.scoring import Scoring
-from jaxrec.ops.layout import Axis
-from jaxrec.ops.scorers import EXACT, Factors
-
-_POWER_ITERATIONS = 3
+from jaxrec.methods.jpr.optimizers import PARAMS_SPECS, SIDES_SPECS, Params
+from jaxrec.methods.jpr.trained import Choice, Liking
+from jaxrec.methods.jpr.weighing import weigh
+from jaxrec.sharding import Axis, Layout
 
 
 class State(NamedTuple):
@@ -25,30 +29,21 @@ class State(NamedTuple):
     Attributes:
         params: the liking block's factors and biases.
         optimizer_state: the optimizer's state for them.
-        catalogue, catalogue_optimizer_state: the same for the catalogue block, if there is one.
+        catalogue, catalogue_optimizer_state: both for the catalogue block, if there is one.
         least_squares: that block's item factors, if any. The users' follow from them.
     """
 
-    params: Factors
+    params: Params
     optimizer_state: Any
-    catalogue: Factors | None = None
+    catalogue: Params | None = None
     catalogue_optimizer_state: Any = None
     least_squares: jax.Array | None = None
 
 
-def compiler_options(config: PairwiseConfig) -> dict[str, str | int]:
-    """Both concern CPUs alone."""
-    options: dict[str, str | int] = {"xla_cpu_prefer_vector_width": 512}
-    if not (isinstance(config, JPR) and config.block_weights["catalogue"]):
-        # Without shared negatives, a batch is over sooner than a second thread takes to wake.
-        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
-    return options
-
-
-def init(config: PairwiseConfig, data: Data, key: jax.Array, optimizer: Any = None) -> State:
+def init(config: PairwiseConfig, data: Data, key: jax.Array, optimizer: Optimizer = None) -> State:
     """The starting factors. `optimizer` is any optax transformation, in place of the config's."""
     config = config.with_fallbacks()
-    rule = optimizers.choose(config.optimizer, config.learning_rate, optimizer)
+    rule = optimizers.named(config.optimizer, config.learning_rate, optimizer)
     n_liking, n_fitted, n_catalogue = _widths(config.rank, data)
 
     def draw(key: jax.Array, axis: Axis, width: int) -> jax.Array:
@@ -60,32 +55,34 @@ def init(config: PairwiseConfig, data: Data, key: jax.Array, optimizer: Any = No
     biases = jnp.zeros(len(items), jnp.float32)
     # A row that no loss visits would keep its noise for ever.
     visited = [(n > 0)[:, None] for n in data.liking.visits] if data.liking else (False, False)
-    params = Factors(users[:, :n_liking] * visited[0], items * visited[1], biases)
+    params = Params(users[:, :n_liking] * visited[0], items * visited[1], biases)
     state = State(params, rule.init(params))
     if data.least_squares is not None:
         # Sums over each item's users already lean towards the patterns in the data.
-        sums = data.least_squares.matrix.T @ users[:, n_liking : n_liking + n_fitted]
+        sums = data.least_squares.scaled.T @ users[:, n_liking : n_liking + n_fitted]
         state = state._replace(least_squares=sums)
     if data.start is not None:
-        catalogue = Factors(*_singular_directions(data.start, users[:, -n_catalogue:]), biases)
+        catalogue = Params(
+            *starting.singular_directions(data.start, users[:, -n_catalogue:]), biases
+        )
         state = state._replace(catalogue=catalogue, catalogue_optimizer_state=rule.init(catalogue))
-    return state
+    return data.layout.devices.partition(state, PARAMS_SPECS, SIDES_SPECS)
 
 
 def step(
-    config: PairwiseConfig, state: State, data: Data, key: jax.Array, optimizer: Any = None
-) -> tuple[State, dict[str, jax.Array]]:
+    config: PairwiseConfig, state: State, data: Data, key: jax.Array, optimizer: Optimizer = None
+) -> tuple[State, Losses]:
     """One epoch of each block. Gives the next state, and the `loss` with its parts."""
-    rule = optimizers.choose(config.optimizer, config.learning_rate, optimizer)
+    rule = optimizers.named(config.optimizer, config.learning_rate, optimizer)
     params, optimizer_state, catalogue, catalogue_optimizer_state, fitted = state
-    losses: dict[str, jax.Array] = {}
+    losses: Losses = {}
     if data.liking is not None:
-        score = Scoring.of(config, "liking", data.layout.columns.size).function
+        score = Liking.score_function(config, data.layout.columns.size)
         params, optimizer_state, losses = descend(
             config, score, params, optimizer_state, data.liking, key, rule
         )
     if data.catalogue is not None and catalogue is not None:
-        score = Scoring.of(config, "catalogue", data.layout.columns.size).function
+        score = Choice.score_function(config, data.layout.columns.size)
         key = jax.random.fold_in(key, len(losses))
         catalogue, catalogue_optimizer_state, loss = descend(
             config, score, catalogue, catalogue_optimizer_state, data.catalogue, key, rule
@@ -97,7 +94,48 @@ def step(
             data.least_squares, fitted, config.choice_shrinkage
         )
     state = State(params, optimizer_state, catalogue, catalogue_optimizer_state, fitted)
+    state = data.layout.devices.partition(state, PARAMS_SPECS, SIDES_SPECS)
     return state, {"loss": sum(losses.values(), jnp.float32(0)), **losses}
+
+
+def finish(config: PairwiseConfig, state: State, data: Data) -> Blocks:
+    """The scorer: the trained blocks and the fixed ones, each with its weight."""
+    config, layout = config.with_fallbacks(), data.layout
+    blocks = data.fixed | {"liking": Liking.of(config, _to_host(state.params, layout), 1.0)}
+    if not isinstance(config, JPR):
+        return Blocks(blocks)
+    if (params := state.catalogue) is not None and data.start is not None:
+        weight, unsmoothed = config.block_weights["catalogue"], None
+        if Choice.kind(config) == "cosine":
+            unsmoothed = unit_rows(layout.columns.get(params.item_factors))
+            params = _smoothed(params, data.start)
+        blocks["catalogue"] = Choice.of(
+            config, _to_host(params, layout), weight, chances=data.chances, unsmoothed=unsmoothed
+        )
+    if state.least_squares is not None and data.least_squares is not None:
+        blocks["least_squares"] = LeastSquares.of(config, data.least_squares, state.least_squares)
+    return Blocks(blocks)
+
+
+def start_from(config: PairwiseConfig, state: State, data: Data, scorer: Blocks) -> State:
+    """A fresh state, moved to a model's trained blocks. The others follow from the feedback."""
+    liking, choice, fitted = map(scorer.blocks.get, ("liking", "catalogue", "least_squares"))
+    if data.liking and isinstance(liking, Liking):
+        params = starting.resumed(state.params, liking.params(config), data.layout)
+        totals = starting.warmed_up(state.optimizer_state, data.liking, scorer.shape, per_visit=2)
+        state = state._replace(params=params, optimizer_state=totals)
+    if data.catalogue and data.start and state.catalogue and isinstance(choice, Choice):
+        params = starting.resumed(state.catalogue, choice.params(config), data.layout)
+        params = starting.amid_neighbours(params, scorer.shape, data.start.scaled)
+        totals = state.catalogue_optimizer_state
+        totals = starting.warmed_up(totals, data.catalogue, scorer.shape, per_visit=100)
+        state = state._replace(catalogue=params, catalogue_optimizer_state=totals)
+    if data.least_squares and state.least_squares is not None and isinstance(fitted, LeastSquares):
+        items = data.layout.columns
+        scales = items.get(data.least_squares.column_scales)[: scorer.shape[1], None]
+        factors = items.begin_with(state.least_squares, fitted.item_vectors * scales)
+        state = state._replace(least_squares=factors)
+    return state
 
 
 def _widths(rank: int, data: Data) -> tuple[int, int, int]:
@@ -110,17 +148,36 @@ def _widths(rank: int, data: Data) -> tuple[int, int, int]:
     return n_liking, n_fitted * (data.least_squares is not None), max(rank - n_liking - n_fitted, 1)
 
 
-def _singular_directions(weighted: Weighted, users: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """Unit vectors from the leading singular subspaces of Du^-1/2 X Di^-1/2, given random ones."""
-    of_users, of_items = weighted.user_scales[:, None], weighted.item_scales[:, None]
+def _to_host(params: Params, layout: Layout) -> Params:
+    return Params(*map(Axis.get, (*layout, layout.columns), params))
 
-    def iterate(_: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        items = of_items * (weighted.matrix.T @ (of_users * carry[0]))
-        values, vectors = jnp.linalg.eigh(jnp.matmul(items.T, items, precision=EXACT))
-        whitening = vectors * jax.lax.rsqrt(values.clip(0) + 1e-6 * values[-1] + 1e-30)[None]
-        basis = jnp.matmul(items, whitening, precision=EXACT)
-        return of_users * (weighted.matrix @ (of_items * basis)), basis
 
-    start = users, jnp.zeros((len(of_items), users.shape[1]), users.dtype)
-    users, items = jax.lax.fori_loop(0, _POWER_ITERATIONS, iterate, start)
-    return unit(users), unit(items)
+@jax.jit
+def _smoothed(params: Params, interest: DeviceMatrix) -> Params:
+    """Turns each item halfway to the mean of its users, which steadies the rare ones."""
+    users = unit(params.user_factors) / interest.row_scales[:, None]
+    return params._replace(item_factors=unit(params.item_factors) + unit(interest.scaled.T @ users))
+
+
+def _compiler_options(config: PairwiseConfig) -> dict[str, str | int]:
+    """The options for the step, which only XLA's compiler for CPUs reads."""
+    options: dict[str, str | int] = {"xla_cpu_prefer_vector_width": 512}
+    if not (isinstance(config, JPR) and config.block_weights["catalogue"]):
+        # Without shared negatives, a batch is over sooner than a second thread takes to wake.
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    return options
+
+
+METHOD = Iterative(
+    prepare=prepare,
+    init=init,
+    step=step,
+    finish=finish,
+    start_from=start_from,
+    suggest=suggest,
+    weigh=weigh,
+    compiler_options=_compiler_options,
+    takes_mesh=True,
+    takes_optimizer=True,
+    block_types=(Liking, Choice, LeastSquares, PastItems, Biases, Aspects),
+)

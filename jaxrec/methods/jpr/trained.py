@@ -1,145 +1,203 @@
-"""From the state of training to named blocks, and back."""
+"""The two blocks that the ranking losses train: liking, and choice from the catalogue."""
 
-from typing import Any
+import dataclasses
+import functools
+from typing import Any, ClassVar, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
-from jaxrec.methods.jpr import aspects, least_squares, optimizers
+from jaxrec.data.feedback import Feedback
+from jaxrec.errors import InputError
+from jaxrec.linalg.rows import rows_or_zeros, taken, unit_rows
+from jaxrec.methods.blocks import FactorBlock, Part, Question
+from jaxrec.methods.jpr import optimizers
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
-from jaxrec.methods.jpr.data import Data
-from jaxrec.methods.jpr.examples import Examples
-from jaxrec.methods.jpr.least_squares import Weighted
-from jaxrec.methods.jpr.objective import unit
-from jaxrec.methods.jpr.scoring import Scoring
-from jaxrec.methods.jpr.train import State
-from jaxrec.methods.protocol import Extras
-from jaxrec.ops.blocks import Block, Blocks
-from jaxrec.ops.layout import Axis, Layout
-from jaxrec.ops.padding import pad_to
-from jaxrec.ops.scorers import Factors, unit_rows
-from jaxrec.ops.sparse import SparseMatrix
+from jaxrec.methods.jpr.descent import descend
+from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_examples
+from jaxrec.methods.jpr.least_squares import interest_of
+from jaxrec.methods.jpr.objective import ScoreFunction, cosine, dot
+from jaxrec.methods.jpr.optimizers import Params
+from jaxrec.retrieval.scorers import Ranker
+from jaxrec.sharding import Layout
 
 
-def finish(config: PairwiseConfig, state: State, data: Data) -> tuple[Blocks, Extras]:
-    """The blocks, each with its weight."""
-    config, (users, items), fixed = config.with_fallbacks(), data.layout, data.for_finish
-    n_users, n_items = int(users.size), int(items.size)
-    liking = Scoring.of(config, "liking", n_items).block(_to_host(state.params, data.layout), 1.0)
-    blocks: dict[str, Block] = {"liking": liking}
-    if not isinstance(config, JPR):
-        return Blocks(blocks), {}
-    weights = config.block_weights
-    extras: Extras = {f"{name}_weight": np.float32(weights[name]) for name in weights}
-    likes = np.zeros(n_items, np.float32) if fixed.likes is None else np.log1p(fixed.likes)
-    biases = weights["popularity"] * likes / max(likes.max(), 1)
-    blocks["popularity"] = Factors(
-        np.zeros((n_users, 0), np.float32), np.zeros((n_items, 0), np.float32), biases
-    )
-    if state.catalogue is not None and data.start is not None:
-        scoring, params = Scoring.of(config, "catalogue", n_items), state.catalogue
-        extras["chances"] = fixed.chances
-        if scoring.kind == "cosine":
-            extras["unsmoothed"] = unit_rows(items.get(params.item_factors))
-            params = _smoothed(params, data.start)
-        blocks["catalogue"] = scoring.block(_to_host(params, data.layout), weights["catalogue"])
-    if (weighted := data.least_squares) is not None:
-        scales, factors = weighted.scales_of_items, items.get(state.least_squares)
-        vectors, average = least_squares.user_vectors(weighted, factors, config.choice_shrinkage)
-        params = Factors(vectors, factors / scales[:, None], np.zeros(n_items, np.float32))
-        blocks["least_squares"] = Scoring("dot").block(params, weights["least_squares"])
-        extras |= {"item_scales": scales, "noise": weighted.noise, "average_user": average}
-    if fixed.neighbours is not None:
-        blocks["neighbours"], extras["is_liked"] = fixed.neighbours, fixed.is_liked
-    if fixed.aspects is not None:
-        weighted, description = fixed.aspects
-        frozen = aspects.frozen_block(description, weighted.scales_of_items)
-        vectors, size, average = aspects.user_weights(config, weighted, frozen)
-        blocks["aspects"] = Factors(vectors, frozen, np.zeros(n_items, np.float32))
-        extras |= {"item_scales": weighted.scales_of_items, "unit": size, "average_reader": average}
-        extras |= {"praise": description.praise, "complaints": description.complaints}
-        extras |= description.vocabulary.to_extras()
-    return Blocks(blocks), extras
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Trained(FactorBlock):
+    """score = weight (b_i + score(p_u, q_i)), where a dot or a cosine becomes an inner product.
+
+    Attributes:
+        usual_score: what `score="auto"` means for this block.
+        fold_in_epochs: how long a new user is trained.
+        score: a function of the user's own. The arrays are then just as training left them.
+    """
+
+    usual_score: ClassVar[str]
+    fold_in_epochs: ClassVar[int]
+
+    weight: float
+    score: ScoreFunction | None = None
+
+    @classmethod
+    def kind(cls, config: PairwiseConfig) -> str | ScoreFunction:
+        """The score that the config gives this block: "dot", "cosine" or a function."""
+        given = config.score if isinstance(config, JPR) else "auto"
+        return cls.usual_score if given == "auto" else given
+
+    @classmethod
+    def score_function(cls, config: PairwiseConfig, n_items: ArrayLike) -> ScoreFunction:
+        """The function of a user's and an item's vector that training differentiates."""
+        if not isinstance(kind := cls.kind(config), str):
+            return functools.partial(_one_number, kind)
+        if kind == "dot":
+            return dot
+        return functools.partial(cosine, temperature=_temperature(config, n_items))
+
+    @classmethod
+    def of(cls, config: PairwiseConfig, params: Params, weight: float, **fields: Any) -> Self:
+        """The block for trained tables on the host."""
+        if not isinstance(kind := cls.kind(config), str):
+            return cls(*params, weight=weight, score=kind, **fields)
+        users, items, biases = params
+        if kind == "cosine":
+            users, items = unit_rows(users), unit_rows(items)
+        length = cls._length(config, weight, len(items))
+        return cls(length * users, length * items, weight * biases, weight=weight, **fields)
+
+    def params(self, config: PairwiseConfig) -> Params:
+        """The tables as training had them, but for the lengths that a cosine ignores."""
+        tables = self.user_factors, self.item_factors, self.item_biases
+        if self.score is not None:
+            return Params(*tables)
+        length = self._length(config, self.weight, self.shape[1])
+        return Params(tables[0] / length, tables[1] / length, tables[2] / self.weight)
+
+    @property
+    def is_inner_product(self) -> bool:
+        return self.score is None
+
+    def ranker(self, items: np.ndarray) -> Ranker:
+        if self.score is None:
+            return super().ranker(items)
+        tables = taken(self.item_factors, items), taken(self.item_biases, items)
+        return _FunctionRanker(*tables, np.float32(self.weight), self.score)
+
+    def with_users(
+        self, config: PairwiseConfig, start: np.ndarray, examples: Examples | None
+    ) -> Self:
+        """The block for other users, who descend the same objective while the items stay still."""
+        if examples is not None and start.size:
+            (users, items), params = examples.layout, self.params(config)
+            tables = Params(users.put(start), *map(items.put, params[1:]))
+            start = users.get(_descend_users(config, tables, examples, type(self)))
+            if self.score is None:
+                start = unit_rows(start) if self.kind(config) == "cosine" else start
+                start = self._length(config, self.weight, self.shape[1]) * start
+        return dataclasses.replace(self, user_factors=start)
+
+    @classmethod
+    def _length(cls, config: PairwiseConfig, weight: float, n_items: int) -> float:
+        """What both sides are multiplied by, which gives each block its say in items' likeness."""
+        temperature = _temperature(config, n_items) if cls.kind(config) == "cosine" else 1
+        return (weight / np.asarray(temperature).item()) ** 0.5
 
 
-def start_from(
-    config: PairwiseConfig, state: State, data: Data, scorer: Blocks, extras: Extras
-) -> State:
-    """The reverse of `finish`. The other blocks follow from the feedback alone."""
-    blocks = scorer.blocks
-    if data.liking is not None:
-        params = _resumed(state.params, params_of(config, scorer, extras, "liking"), data.layout)
-        totals = _seasoned(state.optimizer_state, data.liking, scorer.shape, per_visit=2)
-        state = state._replace(params=params, optimizer_state=totals)
-    if data.catalogue and data.start and state.catalogue and "catalogue" in blocks:
-        known = params_of(config, scorer, extras, "catalogue")
-        params = _resumed(state.catalogue, known, data.layout)
-        params = _amid_neighbours(params, scorer.shape, data.start)
-        totals = _seasoned(
-            state.catalogue_optimizer_state, data.catalogue, scorer.shape, per_visit=100
-        )
-        state = state._replace(catalogue=params, catalogue_optimizer_state=totals)
-    if data.least_squares is not None and "least_squares" in blocks:
-        factors = params_of(config, scorer, extras, "least_squares").item_factors
-        factors *= data.least_squares.scales_of_items[: len(factors), None]
-        fitted = data.layout.columns.begin_with(state.least_squares, factors)
-        state = state._replace(least_squares=fitted)
-    return state
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Liking(Trained):
+    """How much a user would like an item."""
+
+    usual_score, fold_in_epochs = "dot", 30
+
+    def fold_in(self, config: PairwiseConfig, history: Feedback) -> Self:
+        zeros = np.zeros((len(history.users), self.item_factors.shape[1]), np.float32)
+        examples = liking_examples(config, history, Layout.of(history.shape))
+        return self.with_users(config, zeros, examples)
+
+    def explain(self, name: str, question: Question) -> list[Part]:
+        bias, whole = self.item_biases[question.item], self.score_pair(question.user, question.item)
+        parts = [Part("item bias", bias), Part(name, whole - bias)]
+        return parts if self.item_factors.size else []
 
 
-def weight_of(extras: Extras, name: str) -> float:
-    """What a block's scores were multiplied by."""
-    return 1.0 if name == "liking" else float(extras[f"{name}_weight"])
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Choice(Trained):
+    """Which items of the catalogue a user would choose.
+
+    Attributes:
+        chances: in proportion to which each item is drawn as a negative.
+        unsmoothed: for a cosine, the items' vectors before they were turned towards their users.
+    """
+
+    usual_score, fold_in_epochs = "cosine", 10
+    item_tables = *Trained.item_tables, "chances", "unsmoothed"
+
+    chances: np.ndarray
+    unsmoothed: np.ndarray | None = None
+
+    def params(self, config: PairwiseConfig) -> Params:
+        params = super().params(config)
+        return params if self.unsmoothed is None else params._replace(item_factors=self.unsmoothed)
+
+    def fold_in(self, config: JPR, history: Feedback) -> Self:
+        interest = interest_of(config, history)
+        examples = catalogue_examples(config, interest, self.chances, Layout.of(history.shape))
+        start = unit_rows(interest @ self.params(config).item_factors)
+        return self.with_users(config, start, examples)
+
+    def explain(self, name: str, question: Question) -> list[Part]:
+        return super().explain("choice", question)
 
 
-def params_of(config: PairwiseConfig, scorer: Blocks, extras: Extras, name: str) -> Factors:
-    """A block's arrays as training had them."""
-    n_items = scorer.shape[1]
-    scoring = Scoring("dot") if name == "least_squares" else Scoring.of(config, name, n_items)
-    params = scoring.params(scorer.blocks[name], weight_of(extras, name))
-    if name == "catalogue" and "unsmoothed" in extras:
-        return params._replace(item_factors=pad_to(extras["unsmoothed"], n_items))
-    return params
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class _FunctionRanker(Ranker):
+    """A user or an item whose vector is all zeros is unknown, and gets only the bias."""
+
+    factors: np.ndarray
+    biases: np.ndarray
+    weight: np.float32
+    score: ScoreFunction = dataclasses.field(metadata={"static": True})
+
+    def add_to(self, scores: jax.Array, queries: jax.Array) -> jax.Array:
+        items, each = jnp.asarray(self.factors), jax.vmap(self._score, (None, 0, 0))
+        biases = jnp.asarray(self.biases)
+        return scores + jax.lax.map(lambda user: each(user, items, biases), queries, batch_size=8)
+
+    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
+        items = (rows_or_zeros(table, places) for table in (self.factors, self.biases))
+        return jax.vmap(self._score)(queries, *items)
+
+    def _score(self, user: jax.Array, item: jax.Array, bias: jax.Array) -> jax.Array:
+        with jax.default_matmul_precision("highest"):
+            score = self.score(user, item)
+        return self.weight * (bias + jnp.where(user.any() & item.any(), score, 0))
 
 
-def _to_host(params: Factors, layout: Layout) -> Factors:
-    return Factors(*map(Axis.get, (*layout, layout.columns), params))
+@functools.partial(jax.jit, static_argnames="block")
+def _descend_users(
+    config: PairwiseConfig, params: Params, examples: Examples, block: type[Trained]
+) -> jax.Array:
+    # With the items held still, one sturdy optimizer serves, whichever trained them.
+    rule = optimizers.users_only(optimizers.named("adagrad", 0.5, None))
+    score = block.score_function(config, examples.layout.columns.size)
+
+    def epoch(number: jax.Array, carry: tuple[Params, object]) -> tuple[Params, object]:
+        return descend(config, score, *carry, examples, jax.random.key(number), rule)[:2]
+
+    start = params, rule.init(params)
+    return jax.lax.fori_loop(0, block.fold_in_epochs, epoch, start)[0].user_factors
 
 
-@jax.jit
-def _smoothed(params: Factors, weighted: Weighted) -> Factors:
-    """Turns each item halfway to the mean of its users, which steadies the rare ones."""
-    users = unit(params.user_factors) / weighted.user_scales[:, None]
-    return params._replace(item_factors=unit(params.item_factors) + unit(weighted.matrix.T @ users))
+def _temperature(config: PairwiseConfig, n_items: ArrayLike) -> ArrayLike:
+    """What a cosine is divided by. To stand out among n items, a score must lead by ln n."""
+    assert isinstance(config, JPR)
+    log = np.log if isinstance(n_items, int) else jnp.log
+    return config.temperature / log(n_items + np.float32(2))
 
 
-def _amid_neighbours(params: Factors, n_known: tuple[int, int], weighted: Weighted) -> Factors:
-    """New users start at the mean of their items, and then new items at that of their users."""
-
-    def placed(matrix: SparseMatrix, own: jax.Array, other: jax.Array, size: int) -> jax.Array:
-        axis = matrix.layout.rows
-        return axis.begin_with(_mean_directions(matrix, other), axis.get(own)[:size])
-
-    users = placed(weighted.matrix, params.user_factors, params.item_factors, n_known[0])
-    items = placed(weighted.matrix.T, params.item_factors, users, n_known[1])
-    return Factors(users, items, params.item_biases)
-
-
-@jax.jit
-def _mean_directions(matrix: SparseMatrix, vectors: jax.Array) -> jax.Array:
-    return matrix.layout.rows.place(unit(matrix @ vectors))
-
-
-def _resumed(fresh: Factors, known: Factors, layout: Layout) -> Factors:
-    return Factors(*map(Axis.begin_with, (*layout, layout.columns), fresh, known))
-
-
-def _seasoned(state: Any, examples: Examples, n_known: tuple[int, int], per_visit: float) -> Any:
-    """Adagrad's first steps are long, so known rows get about the totals that training leaves."""
-    if not isinstance(state, optimizers.Sides):
-        return state
-
-    def totals(axis: Axis, fresh: jax.Array, visits: jax.Array, size: int) -> jax.Array:
-        return axis.begin_with(fresh, axis.get(fresh + per_visit * visits)[:size])
-
-    return optimizers.Sides(*map(totals, examples.layout, state, examples.visits, n_known))
+def _one_number(score: ScoreFunction, user: jax.Array, item: jax.Array) -> jax.Array:
+    if shape := jnp.shape(value := score(user, item)):
+        raise InputError(f"score(user, item) must give one number, not an array of shape {shape}.")
+    return value

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import sparse
 
 from jaxrec.data.hiding import Hidden
+from jaxrec.methods.blocks import Block, Blocks
 from jaxrec.methods.jpr.config import CHOICE_BLOCKS, JPR
-from jaxrec.ops.blocks import Blocks
-from jaxrec.ops.padding import pad_to, round_up
-from jaxrec.ops.scorers import EXACT, Ranker
-from jaxrec.ops.shelf import shelve
+from jaxrec.methods.jpr.trained import Liking
+from jaxrec.padding import pad_to, round_up
+from jaxrec.retrieval.blocks import SumRanker
+from jaxrec.retrieval.index import index_items
+from jaxrec.retrieval.scorers import Queries
 
 _USERS_AT_ONCE, _CANDIDATES_OF_A_BLOCK = 128, 32
 _LIST_LENGTH = 20
@@ -43,17 +44,17 @@ class Sample(NamedTuple):
         is_above: `[users, hidden, hidden]`, whether the first item has the higher grade.
     """
 
-    hidden: Any
-    negatives: Any
-    is_negative: Any
-    gains: Any
-    is_above: Any
+    hidden: np.ndarray
+    negatives: np.ndarray
+    is_negative: np.ndarray
+    gains: np.ndarray
+    is_above: np.ndarray
 
 
 def merits(multipliers: jax.Array, sample: Sample) -> tuple[jax.Array, jax.Array]:
     """Each user's NDCG under the blocks' sum, and part in the mean accuracy above chance."""
     hidden, negatives = (
-        jnp.tensordot(multipliers, scores, 1, precision=EXACT) for scores in sample[:2]
+        jnp.tensordot(multipliers, scores, 1, precision="highest") for scores in sample[:2]
     )
     negatives = jnp.where(sample.is_negative, negatives, -jnp.inf)
     ranks = (negatives[:, None, :] >= hidden[:, :, None]).sum(2, dtype=hidden.dtype)
@@ -76,13 +77,13 @@ class _Search(NamedTuple):
         shares: what each open block has of a sum that must stay as it is, if one must.
     """
 
-    is_kept: Any
-    is_open: Any
-    is_scaled: Any
-    shares: Any
+    is_kept: np.ndarray
+    is_open: np.ndarray
+    is_scaled: np.ndarray
+    shares: np.ndarray
 
     def multipliers(self, logs: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """Of each block's own weight, and of the weight of choice in its score."""
+        """The multipliers of each block's own weight, and of the weight of choice in its score."""
         own = self.is_kept * jnp.exp(logs[:-1] * self.is_open)
         total = jnp.vdot(self.shares, own)
         own /= jnp.where(self.is_open & (total > 0), total, 1)
@@ -109,16 +110,16 @@ class _Found(NamedTuple):
         return self.merit > other.merit and bool(gains.sum() > errors * np.linalg.norm(gains))
 
 
-def weigh(
-    config: JPR, trial: JPR, scorer: Blocks, seen: sparse.csr_array, hidden: Hidden
-) -> tuple[JPR, float]:
+def weigh(config: JPR, trial: JPR, scorer: Blocks, hidden: Hidden) -> tuple[JPR, float]:
     """The trial's config with the best values for the weights open in `config`, and their merit."""
     names, given = np.array(sorted(scorer.blocks)), vars(trial)
-    sample = jax.device_put(_sample([scorer.blocks[name] for name in names], seen, hidden))
+    sample = jax.device_put(_sample([scorer.blocks[name] for name in names], hidden))
     settings = [CHOICE_BLOCKS.get(name, "") for name in names]
     weights = np.array([given.get(setting, 0) for setting in settings], np.float32)
     is_open, is_choice = np.isin(settings, config.open_settings), np.isin(names, [*CHOICE_BLOCKS])
-    scales_choice = config.choice_weight is None and scorer.blocks["liking"].item_factors.any()
+    liking = scorer.blocks["liking"]
+    has_liking = isinstance(liking, Liking) and liking.item_factors.any()
+    scales_choice = config.choice_weight is None and has_liking
     # With no given weight to measure them by, the open ones keep their sum. Or they could undo
     # a given `choice_weight`.
     shares = 0 * weights if weights[~is_open].any() else weights / (weights.sum() or 1)
@@ -149,7 +150,10 @@ def weigh(
 
 
 def _maximise(search: _Search, sample: Sample, logs: np.ndarray) -> _Found:
-    """By compass search: ranks that are smoothed enough to have gradients peak elsewhere."""
+    """The best point nearby, by compass search.
+
+    Gradients would not do: ranks that are smoothed enough to have gradients peak elsewhere.
+    """
     is_free = np.append(search.is_open & search.is_kept, search.is_scaled.any())
     best, axes = _at(logs, search, sample), np.eye(len(logs))[is_free]
     for step in _STEPS:
@@ -172,15 +176,16 @@ def _tried(logs: jax.Array, search: _Search, sample: Sample) -> tuple[jax.Array,
     return *merits(own * of_choice, sample), own, of_choice
 
 
-def _sample(blocks: list[Any], seen: sparse.csr_array, hidden: Hidden) -> Sample:
+def _sample(blocks: list[Block], hidden: Hidden) -> Sample:
     n_users = -(-round_up(len(hidden.users)) // _USERS_AT_ONCE) * _USERS_AT_ONCE
     users, items = pad_to(hidden.users, n_users), pad_to(hidden.items, n_users, -1)
-    rankers, found = [shelve(block).ranker for block in blocks], []
+    indices, found = list(map(index_items, blocks)), []
+    rankers, seen = [index.ranker for index in indices], hidden.seen
     chunks = [slice(first, first + _USERS_AT_ONCE) for first in range(0, n_users, _USERS_AT_ONCE)]
     cells = [np.column_stack(seen[users[chunk]].nonzero()).astype(np.int32) for chunk in chunks]
     size = 1 << max(map(len, cells)).bit_length()
     for chunk, known in zip(chunks, cells, strict=True):
-        queries = [block.queries(users[chunk].astype(np.int32)) for block in blocks]
+        queries = [index.scorer.queries(users[chunk].astype(np.int32)) for index in indices]
         known = pad_to(known, size, _USERS_AT_ONCE)
         found.append(jax.device_get(_scores(rankers, queries, known, items[chunk])))
     of_hidden, of_negatives, is_real = (
@@ -193,7 +198,7 @@ def _sample(blocks: list[Any], seen: sparse.csr_array, hidden: Hidden) -> Sample
 
 @jax.jit
 def _scores(
-    rankers: list[Ranker], queries: list[Any], seen: jax.Array, hidden: jax.Array
+    rankers: list[SumRanker], queries: list[Queries], seen: jax.Array, hidden: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Each block's scores for the hidden items and for negatives, and which negatives are real."""
     scores = [ranker(own) for ranker, own in zip(rankers, queries, strict=True)]

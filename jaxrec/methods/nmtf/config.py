@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
 from jaxrec.methods.config import (
-    Config,
+    IterativeConfig,
     default,
     dislikes_switch,
     memory_limit,
@@ -34,10 +34,10 @@ _PUBLISHED = {
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FactorizationConfig(Config):
+class FactorizationConfig(IterativeConfig):
     """The settings of every variant of X ~ U S [V1, V2]'; see docs/nmtf.md."""
 
-    implementation: ClassVar[str] = "jaxrec.methods.nmtf"
+    method: ClassVar[str] = "jaxrec.methods.nmtf.train:METHOD"
     trial_epochs: ClassVar[int] = 20
 
     target: str = setting(
@@ -46,7 +46,7 @@ class FactorizationConfig(Config):
         choices=("ranking", "rating"),
     )
     rank: int = setting(128, "Number of learned factors.", at_least=1, at_most=4096)
-    epochs: int = setting(40, "Updates of every factor.", at_least=1)
+    epochs: int = default(IterativeConfig, "epochs", 40)
     solver: str = setting(
         "coordinate",
         "Coordinate descent, the published updates, or projected steps of the optimizer.",
@@ -92,6 +92,16 @@ class FactorizationConfig(Config):
     @property
     def learns_middle(self) -> bool:
         """Whether S is learned, and not the identity."""
+        return False
+
+    @property
+    def fits_blocks_apart(self) -> bool:
+        """Whether the frozen and the free block each fit X alone."""
+        return False
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether the prior is on the users, which is the same model on X'."""
         return False
 
     @property
@@ -168,6 +178,10 @@ class PriorConfig(TriFactorizationConfig):
         0.5, "For ranking, a frozen row grows with its count to this power.", at_most=1
     )
 
+    @property
+    def is_transposed(self) -> bool:
+        return self.prior_side == "user"
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FENMTF(PriorConfig):
@@ -202,3 +216,7 @@ class PENMTF(PriorConfig, NMTF):
     neighbours: int = setting(
         100, "An item that is only described borrows V2 from this many that are described alike."
     )
+
+    @property
+    def fits_blocks_apart(self) -> bool:
+        return self.blocks == "separate" and not self.predicts_ratings

@@ -1,27 +1,26 @@
 """The same solvers for any non-negative matrix, with no users, items or weights."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxrec.errors import DivergenceError, InputError
+from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.methods.nmtf import solvers
-from jaxrec.methods.nmtf.config import NMF, FactorizationConfig, PriorConfig
-from jaxrec.methods.nmtf.data import require_room
-from jaxrec.methods.nmtf.problems import Filled, Params
-from jaxrec.methods.nmtf.regrowth import regrown
-from jaxrec.ops.layout import Layout
-from jaxrec.ops.weighting import noise_level
+from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.data import require_memory
+from jaxrec.methods.nmtf.objective import Filled, Params
+from jaxrec.sharding import Layout
 
-# Every so many epochs, plain NMF regrows if the last one gained less than this share of the loss.
-_REGROWTH_EPOCHS, _STALL = 20, 2e-5
+Matrix: TypeAlias = ArrayLike | sparse.sparray
 
 
 def factorize(
-    config: FactorizationConfig, matrix: Any, frozen: Any = None, *, seed: int = 0
+    config: FactorizationConfig, matrix: Matrix, frozen: Matrix | None = None, *, seed: int = 0
 ) -> tuple[Params, np.ndarray]:
     """Fits every cell of X ~ U S [V1, V2]'. Gives the factors, and the loss after each epoch.
 
@@ -29,7 +28,7 @@ def factorize(
 
     >>> from jaxrec import NMF
     >>> params, losses = factorize(NMF(rank=1, regularization=0), [[1, 2], [2, 4]])
-    >>> print((params.tastes @ params.free.T).round(2))
+    >>> print((params.user_factors @ params.free.T).round(2))
     [[1. 2.]
      [2. 4.]]
 
@@ -49,9 +48,9 @@ def factorize(
 
 
 def epochs_of(
-    config: FactorizationConfig, matrix: Any, frozen: Any = None, *, seed: int = 0
+    config: FactorizationConfig, matrix: Matrix, frozen: Matrix | None = None, *, seed: int = 0
 ) -> Iterator[solvers.State]:
-    """`factorize`'s state after each epoch, for callers with a stopping rule of their own."""
+    """The state of `factorize` after each epoch, for callers with their own stopping rule."""
     if config.predicts_ratings:
         raise InputError("factorize fits every cell. For target=rating, use jaxrec.fit.")
     if isinstance(config, PriorConfig) == (frozen is None):
@@ -65,15 +64,12 @@ def epochs_of(
         raise InputError(
             f"frozen has {len(frozen)} rows, but matrix has {matrix.shape[1]} columns."
         )
-    require_room(config, Layout.plain(matrix.shape), frozen.shape[1])
-    problem = Filled.of(matrix, frozen, noise_level(matrix) if config.regularization else 0)
+    require_memory(config, Layout.plain(matrix.shape), frozen.shape[1])
+    unit = WeightedMatrix.of(sparse.csr_array(matrix)).penalty_unit if config.regularization else 0
+    problem = Filled.of(matrix, frozen, float(unit))
     state = _start(config, problem, seed)
-    for epoch in range(1, config.epochs + 1):
-        before, state = state.loss, _advance(config, problem, state)
-        is_due = epoch % _REGROWTH_EPOCHS == 0 and config.solver == "coordinate"
-        if is_due and isinstance(config, NMF) and state.loss > (1 - _STALL) * before:
-            fresh = _start(config, problem, (seed + epoch) % 2**31).params
-            state = regrown(config, state, fresh, lambda c, s: _advance(c, problem, s))
+    for _ in range(config.epochs):
+        state = _advance(config, problem, state)
         yield state
 
 

@@ -5,24 +5,25 @@ say what the features of any class would be, and an example goes to the class th
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from scipy import linalg
+from numpy.typing import ArrayLike
 
 from jaxrec.errors import InputError
+from jaxrec.linalg.ridge import ridge_inverse_in_place
+from jaxrec.linalg.rows import unit_rows
+from jaxrec.memory import DEFAULT_MAX_BYTES, require_fit
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
-from jaxrec.methods.nmtf.matrices import factorize, non_negative
+from jaxrec.methods.nmtf.matrices import Matrix, factorize, non_negative
 from jaxrec.metrics import per_class_accuracy
-from jaxrec.ops.budget import DEFAULT_MAX_BYTES, require_fit
-from jaxrec.ops.scorers import unit_rows
 
 Setting = TypeVar("Setting")
 
 
 class Classifier(Protocol):
-    def scores(self, features: Any, attributes: Any) -> np.ndarray:
-        """`[examples, classes]`, for any classes that the rows of `attributes` describe."""
+    def scores(self, features: Matrix, attributes: Matrix) -> np.ndarray:
+        """The scores `[examples, classes]`, for any classes that `attributes` describe."""
 
 
 class Prototypes(NamedTuple):
@@ -40,7 +41,7 @@ class Prototypes(NamedTuple):
     class_centre: np.ndarray
     whitener: np.ndarray
 
-    def scores(self, features: Any, attributes: Any) -> np.ndarray:
+    def scores(self, features: Matrix, attributes: Matrix) -> np.ndarray:
         features, attributes = _prepared(features, attributes, self.loadings.shape)
         prototypes = unit_rows(attributes @ self.loadings) - self.class_centre
         directions = prototypes @ self.whitener
@@ -54,16 +55,16 @@ class Bilinear(NamedTuple):
     weights: np.ndarray
     centre: np.ndarray
 
-    def scores(self, features: Any, attributes: Any) -> np.ndarray:
+    def scores(self, features: Matrix, attributes: Matrix) -> np.ndarray:
         features, attributes = _prepared(features, attributes, self.weights.T.shape)
         return (features - self.centre) @ (self.weights @ attributes.T)
 
 
 def fit_prototypes(
     config: FactorizationConfig,
-    features: Any,
-    labels: Any,
-    attributes: Any,
+    features: Matrix,
+    labels: ArrayLike,
+    attributes: Matrix,
     *,
     shrinkage: float = 4.0,
     seed: int = 0,
@@ -88,7 +89,7 @@ def fit_prototypes(
     to_columns = _ridge(known.T @ known, 1.0, known.T @ np.asarray(params.free))
     if frozen is not None:
         to_columns = np.hstack([np.eye(len(to_columns), dtype=np.float32), to_columns])
-    loadings = to_columns @ np.asarray(params.tastes).T
+    loadings = to_columns @ np.asarray(params.user_factors).T
 
     means = np.stack([features[labels == n].mean(0) for n in range(len(attributes))])
     within = features - means[labels]
@@ -99,9 +100,9 @@ def fit_prototypes(
 
 
 def fit_eszsl(
-    features: Any,
-    labels: Any,
-    attributes: Any,
+    features: Matrix,
+    labels: ArrayLike,
+    attributes: Matrix,
     *,
     feature_ridge: float = 10.0,
     attribute_ridge: float = 1.0,
@@ -123,9 +124,9 @@ def fit_eszsl(
 def choose_setting(
     fit: Callable[[Setting, np.ndarray, np.ndarray, np.ndarray], Classifier],
     settings: Sequence[Setting],
-    features: Any,
-    labels: Any,
-    attributes: Any,
+    features: Matrix,
+    labels: ArrayLike,
+    attributes: Matrix,
     *,
     folds: int = 4,
     seed: int = 0,
@@ -149,7 +150,7 @@ def choose_setting(
 
 
 def _training(
-    features: Any, attributes: Any, labels: Any, max_bytes: float
+    features: Matrix, attributes: Matrix, labels: ArrayLike, max_bytes: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The features, the attributes of just the seen classes, and labels that count those."""
     features, attributes = _prepared(features, attributes)
@@ -167,7 +168,7 @@ def _training(
 
 
 def _prepared(
-    features: Any, attributes: Any, widths: tuple[int, ...] | None = None
+    features: Matrix, attributes: Matrix, widths: tuple[int, ...] | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of unit length. The square root keeps a few large counts from drowning the rest."""
     features = non_negative("features", features, dense=True)
@@ -182,5 +183,4 @@ def _prepared(
 
 def _ridge(gram: np.ndarray, share: float, right: np.ndarray) -> np.ndarray:
     """(gram + share x its mean diagonal)^-1 right"""
-    ridge = float(share * (np.diag(gram).mean() or 1.0))
-    return linalg.cho_solve(linalg.cho_factor(gram + ridge * np.eye(len(gram), dtype="f")), right)
+    return ridge_inverse_in_place(gram, share * (np.diag(gram).mean() or 1.0)) @ right

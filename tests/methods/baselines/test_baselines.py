@@ -9,9 +9,8 @@ from scipy import sparse
 import jaxrec
 from experiments import recbole
 from jaxrec import ALS, EASE, NNGK, ItemKNN, PersonalRank
-from jaxrec.methods.baselines import als, blocks, ease
+from jaxrec.methods.baselines import als, ease, tiles
 from jaxrec.methods.baselines.preferences import MAX_LEVELS, Preferences
-from jaxrec.ops.gram import from_table
 
 CONFIGS = [ALS(rank=8), EASE(), ItemKNN(), NNGK(), PersonalRank()]
 each_method = pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.name)
@@ -68,8 +67,8 @@ def test_personal_rank_agrees_with_networkx():
 def test_als_descends_to_the_exact_ridge_solutions():
     config = ALS(rank=4, epochs=80, regularization=0.2)
     model = jaxrec.fit(config, feedback_of(STARS))
-    alpha, penalty = als.Units(**model.extras).weights(config)
-    users, items = (np.float64(table) for table in model.scorer[:2])
+    alpha, penalty = model.scorer.blocks["factors"].scales.weights(config)
+    users, items = np.float64(model.scorer.user_factors), np.float64(model.scorer.item_factors)
     weights, seen = 1 + alpha * INTEREST, STARS > 0
     loss = np.sum(weights * (seen - users @ items.T) ** 2)
     loss += penalty * (np.sum(users**2) + np.sum(items**2))
@@ -85,19 +84,19 @@ def test_als_descends_to_the_exact_ridge_solutions():
 
 
 @pytest.mark.parametrize("rank", [1, 70])
-def test_an_als_step_in_small_blocks_is_the_same_and_knows_its_loss(rank, monkeypatch):
+def test_an_als_step_in_small_tiles_is_the_same_and_knows_its_loss(rank, monkeypatch):
     config, stars = ALS(rank=rank), random_stars(1, (90, 70))
     whole = als.prepare(config, feedback_of(stars))
-    monkeypatch.setattr(blocks, "_MOST_RUNS_UNDIVIDED", 0)
-    monkeypatch.setattr(blocks, "_RUNS_IN_A_BLOCK", 30)
+    monkeypatch.setattr(tiles, "_MOST_RUNS_UNDIVIDED", 0)
+    monkeypatch.setattr(tiles, "_RUNS_IN_A_TILE", 30)
     divided, state = (
         als.prepare(config, feedback_of(stars)),
         als.init(config, whole, jax.random.key(0)),
     )
-    assert divided.users.count > 10 and whole.users.count == 1
+    assert divided.users.n_real > 10 and whole.users.n_real == 1
     (expected, _), (state, report) = (als.step(config, state, d, None) for d in (whole, divided))
     np.testing.assert_allclose(state.item_factors, expected.item_factors, atol=1e-4)
-    (users, items), (alpha, penalty) = map(np.float64, state), whole.units.weights(config)
+    (users, items), (alpha, penalty) = map(np.float64, state), whole.scales.weights(config)
     loss = np.sum((1 + alpha * (stars / 5) ** 2) * ((stars > 0) - users[:90] @ items[:70].T) ** 2)
     loss += penalty * (np.sum(users**2) + np.sum(items**2))
     assert report["loss"] == pytest.approx(loss, rel=1e-4)
@@ -110,7 +109,7 @@ def test_als_starts_from_a_model_of_the_first_users_and_items():
         als.prepare(config, feedback_of(STARS)),
     )
     fresh = als.init(config, data, jax.random.key(0))
-    state = als.start_from(config, fresh, data, jax.device_get(model.scorer), model.extras)
+    state = als.start_from(config, fresh, data, model.scorer)
     assert jax.tree.map(np.shape, state) == jax.tree.map(np.shape, fresh)
     np.testing.assert_array_equal(state.user_factors[:27], model.scorer.user_factors)
     np.testing.assert_array_equal(state.item_factors[:18], model.scorer.item_factors)
@@ -172,7 +171,7 @@ def test_a_catalogue_that_cannot_fit_is_refused(config):
     [
         (ALS(rank=4096, max_bytes=1e10), r"rank 4096 on 100,000 users .* 13.1 GB.*Lower rank"),
         (ItemKNN(neighbours=10**6), r"100,000 neighbours .* 100,000 items.* 240 GB.*Lower neigh"),
-        (NNGK(neighbours=10**4), r"10,000 neighbours .* 100,000 users.* 34 GB.*Lower neigh"),
+        (NNGK(neighbours=10**4), r"10,000 neighbours .* 100,000 users.* 24 GB.*Lower neigh"),
     ],
 )
 def test_settings_that_cannot_fit_are_refused(config, message):
@@ -182,7 +181,7 @@ def test_settings_that_cannot_fit_are_refused(config, message):
 
 def test_item_knn_ranks_any_candidates_and_likens_items_by_their_neighbours():
     model = jaxrec.fit(ItemKNN(neighbours=5), feedback_of(STARS))
-    weights = from_table(model.scorer.sources, model.scorer.weights, 20).toarray()
+    weights = model.scorer.blocks["neighbours"].weights.T.toarray()
     lists = model.recommend(candidates=["17", "2", "9"], include_seen=True)
     cells = lists.user.astype(int), lists.item.astype(int)
     np.testing.assert_allclose(lists.score, (INTEREST @ weights.T)[cells], atol=1e-6)

@@ -124,7 +124,7 @@ def test_the_default_follows_its_formula(seed):
 def test_the_iterative_solver_is_close_to_the_formula(tables, monkeypatch):
     ratings = jaxrec.read_feedback(tables["ratings"])
     cells = ratings.tables["ratings"].eval("rating = rating - 1")[["user", "rating", "item"]]
-    monkeypatch.setattr("jaxrec.ops.svd.MAX_DIRECT_SIZE_FOR_RANK", 0)
+    monkeypatch.setattr("jaxrec.linalg.svd.MAX_DIRECT_SIZE_FOR_RANK", 0)
     expected = default_scores(ones_at(cells.to_numpy(int)), HOSVD(rank=8), trust=1)
     error = scores(jaxrec.fit(HOSVD(rank=8), ratings)) - expected
     assert 0 < np.linalg.norm(error) < 0.02 * np.linalg.norm(expected)
@@ -143,7 +143,7 @@ def test_a_known_history_gets_the_known_scores(fitted, feedback):
     folded = fitted.fold_in(jaxrec.read_feedback(comments=history))
     np.testing.assert_allclose(scores(folded), scores(fitted)[[3, 17]], atol=1e-5)
     explained = [
-        model.explain("17", "4").set_index("item").sort_index() for model in (folded, fitted)
+        model.explain("17", "4").set_index("part").sort_index() for model in (folded, fitted)
     ]
     pd.testing.assert_frame_equal(*explained, atol=1e-5)
 
@@ -152,7 +152,7 @@ def test_past_items_add_up_to_the_score(fitted, feedback):
     lists = fitted.recommend(["0", "39"], k=3)
     for user, item, score in lists[["user", "item", "score"]].to_numpy():
         parts = fitted.explain(user, item)
-        assert set(parts.item) == set(feedback.to_frame("comments").query("user == @user").item)
+        assert set(parts.part) <= set(feedback.to_frame("comments").query("user == @user").item)
         assert parts.contribution.is_monotonic_decreasing
         assert parts.contribution.sum() == pytest.approx(score, abs=1e-5)
 

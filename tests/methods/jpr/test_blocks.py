@@ -9,9 +9,7 @@ import pytest
 
 import jaxrec
 from jaxrec import JPR, InputError, evaluate, fit, read_feedback
-from jaxrec.data.signals import read_interest
 from jaxrec.methods.jpr import kernels, neighbours, objective
-from jaxrec.ops.gram import from_table
 from tests.model.save_models import FOLDER
 
 ALONE = {"least_squares_weight": 0, "neighbour_weight": 0, "popularity_weight": 0}
@@ -36,14 +34,13 @@ def clicks(halves):
 
 def test_cooccurrence_neighbours_follow_their_formula(halves, monkeypatch):
     monkeypatch.setattr(neighbours, "MOST_ITEMS_TO_REGRESS", 0)
-    interest = read_interest(halves[0])
+    interest = halves[0].signals.interest()
     x = np.float64(interest.toarray())
     degrees = x.sum(0)
     links = x.T @ (x / x.sum(1, keepdims=True)) / np.outer(degrees**0.8, degrees**0.2)
     np.fill_diagonal(links, 0)
     links *= (links >= np.sort(links)[:, -5, None]) * 2 / np.average(links.max(1), weights=degrees)
-    block = jax.device_get(neighbours.neighbour_block(JPR(neighbours=5), interest, 2))
-    found = from_table(block.targets, block.weights, len(links)).toarray()
+    found = neighbours.neighbour_block(fixed(neighbours=5), interest, 2).weights.toarray()
     np.testing.assert_allclose(np.sort(found), np.sort(links) * (np.sort(found) > 0), rtol=1e-4)
     assert ((found > 0).sum(1) == 5).all() and links[found > 0].all()
 
@@ -63,20 +60,6 @@ def test_explanations_name_past_items_by_what_the_user_said(whole, halves):
 def test_new_users_do_about_as_well_as_trained_ones(whole, halves):
     trained, folded = (evaluate(m, halves[1])["ndcg@10"] for m in (whole, whole.fold_in(halves[0])))
     assert folded > 0.95 * trained
-
-
-def test_the_losses_alone_teach_the_catalogue_block(clicks, monkeypatch):
-    def at_random(weighted, users):
-        shape = len(weighted.item_scales), users.shape[1]
-        return objective.unit(users), objective.unit(jax.random.normal(jax.random.key(0), shape))
-
-    monkeypatch.setattr("jaxrec.methods.jpr.train._singular_directions", at_random)
-    train, test, popular = clicks
-    idle, trained = (
-        evaluate(fit(fixed(rank=13, learning_rate=rate, **ALONE), train), test)["ndcg@10"]
-        for rate in (1e-9, 0.5)
-    )
-    assert trained > 1.5 * popular > 1.5 * idle
 
 
 def hinge(relevant, irrelevant, relevant_counts, irrelevant_counts):

@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import optax
 import pandas as pd
@@ -7,6 +8,8 @@ import pytest
 
 import jaxrec
 from jaxrec import BPR, CPR, JPR, PUSH, evaluate, fit, read_feedback
+from jaxrec.methods.blocks import Blocks
+from jaxrec.methods.jpr.objective import unit
 
 
 @pytest.fixture(scope="module")
@@ -14,9 +17,27 @@ def popular(halves):
     return evaluate(fit(jaxrec.Popularity(), halves[0]), halves[1])
 
 
-@pytest.mark.parametrize("config", [JPR(), CPR(), PUSH(), BPR()], ids=lambda config: config.name)
-def test_defaults_beat_popularity(config, halves, popular):
-    assert evaluate(fit(config, halves[0]), halves[1])["ndcg@10"] > 1.5 * popular["ndcg@10"]
+def test_defaults_beat_popularity(halves, popular):
+    for config in (JPR(), BPR()):
+        assert evaluate(fit(config, halves[0]), halves[1])["ndcg@10"] > 1.5 * popular["ndcg@10"]
+
+
+@pytest.mark.parametrize("method", [JPR, CPR, PUSH])
+def test_the_losses_alone_teach_both_trained_blocks(method, halves, popular, monkeypatch):
+    """The other blocks, and the start from an SVD, would hide a loss that does nothing."""
+
+    def at_random(interest, users):
+        shape = len(interest.column_scales), users.shape[1]
+        return unit(users), unit(jax.random.normal(jax.random.key(0), shape))
+
+    monkeypatch.setattr("jaxrec.methods.jpr.starting.singular_directions", at_random)
+    alone = {"least_squares_weight": 0, "neighbour_weight": 0, "popularity_weight": 0}
+    model = fit(method(rank=13, **alone).with_fallbacks(), halves[0])
+    catalogue, liking = (
+        evaluate(dataclasses.replace(model, scorer=Blocks({name: block})), halves[1])
+        for name, block in sorted(model.scorer.blocks.items())
+    )
+    assert catalogue["ndcg@10"] > 1.5 * popular["ndcg@10"] and liking["pair_accuracy"] > 0.62
 
 
 @pytest.mark.parametrize("method", [JPR, CPR, PUSH])
@@ -34,8 +55,10 @@ def test_each_kind_of_feedback_teaches_alone(kind, halves, popular):
         "events": {"events": ratings.assign(action=actions), "positive": "buy", "negative": "hide"},
     }
     test = read_feedback(halves[1].to_frame(), scale=(1, 5))
-    model = fit(JPR(rank=16), read_feedback(**sources[kind]))
-    assert evaluate(model, test)["ndcg@10"] > 1.5 * popular["ndcg@10"]
+    train = read_feedback(**sources[kind])
+    assert evaluate(fit(JPR(rank=16), train), test)["ndcg@10"] > 1.5 * popular["ndcg@10"]
+    liking = fit(JPR(rank=16, choice_weight=0), train)
+    assert evaluate(liking, halves[1])["pair_accuracy"] > 0.65
 
 
 @pytest.mark.parametrize("how", ["by name", "given"])

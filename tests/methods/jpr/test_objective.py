@@ -5,16 +5,17 @@ import dataclasses
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
 from jaxrec import BPR, JPR, Feedback, read_feedback, synthetic_tables
-from jaxrec.data.signals import read_interest
+from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.methods import jpr
 from jaxrec.methods.jpr import least_squares
 from jaxrec.methods.jpr.examples import catalogue_examples
-from jaxrec.ops.layout import Layout
-from jaxrec.ops.scorers import Factors
+from jaxrec.methods.jpr.optimizers import Params
+from jaxrec.sharding import Layout
 
 
 def softplus(x):
@@ -37,7 +38,7 @@ def published_objective(params, feedback, penalty):
 
 def random_like(params, seed):
     rng = np.random.default_rng(seed)
-    return Factors(*(0.5 * rng.normal(size=table.shape) for table in params))
+    return Params(*(0.5 * rng.normal(size=table.shape) for table in params))
 
 
 def mean_epoch(config, data, params, n_keys=3000):
@@ -113,10 +114,12 @@ def test_bpr_visits_each_relevant_item_once_against_the_others(small):
 
 
 def test_choice_sweeps_reach_the_shrunk_singular_values(halves):
-    choices = least_squares.weigh_interest(read_interest(halves[0]), Layout.plain(halves[0].shape))
+    choices = WeightedMatrix.of(halves[0].signals.interest(), 0.25).on_devices(
+        Layout.plain(halves[0].shape)
+    )
     matrix, penalty = (
-        np.float64(choices.matrix @ jnp.eye(choices.matrix.shape[1])),
-        0.8 * choices.noise,
+        np.float64(choices.scaled @ jnp.eye(choices.scaled.shape[1])),
+        0.8 * choices.penalty_unit,
     )
     values = np.linalg.svd(matrix, compute_uv=False)
     least = (values**2).sum() - ((values[:8] - penalty).clip(0) ** 2).sum()
@@ -154,7 +157,7 @@ def test_an_epoch_against_the_catalogue_is_adagrad_on_its_objective(loss):
     layout = Layout.of((1, 3))
     interest = sparse.csr_array(np.float32([[1, 0.4, 0]]))
     data = jpr.Data(layout, None, catalogue_examples(config, interest, np.array([0, 0, 1]), layout))
-    start = jpr.init(config, data._replace(catalogue=None), jax.random.key(0))
+    start = jpr.init(config, dataclasses.replace(data, catalogue=None), jax.random.key(0))
     params = random_like(start.params, 4)
     state = start._replace(catalogue=jax.device_put(params), catalogue_optimizer_state=start[1])
 
@@ -173,6 +176,30 @@ def test_an_epoch_against_the_catalogue_is_adagrad_on_its_objective(loss):
     found = np.vstack([after.catalogue.user_factors[:1], after.catalogue.item_factors[:3]])
     assert losses["catalogue"] == pytest.approx(plain(vectors), rel=1e-4)
     np.testing.assert_allclose(found, vectors - 0.5 * gradient / totals[:, None] ** 0.5, atol=1e-4)
+
+
+def test_the_default_optimizer_is_row_wise_adagrad_with_a_penalty():
+    """One comparison makes every batch, so three epochs can be followed by hand."""
+    won = pd.DataFrame({"user": ["u"], "winner": "a", "loser": "b"})
+    config = JPR(rank=3, choice_weight=0, regularization=0.3, regularization_power=1)
+    data = jpr.prepare(config, read_feedback(comparisons=won))
+    state = jpr.init(config, data, jax.random.key(0))
+    p, q, b = (np.float64(table[:n]) for table, n in zip(state.params, (1, 2, 2), strict=True))
+    of_user, of_items = 0.1, 0.1
+    for _ in range(3):
+        state, _ = jpr.step(config, state, data, jax.random.key(0))
+        scores = q @ p[0] + b
+        gradients = np.array([-1, 1]) / (1 + np.exp(scores[0] - scores[1]))
+        # The user is visited once for each item. Accumulators take the penalty's strength too.
+        of_user += (gradients**2).sum() + 1.2**2
+        of_items += gradients**2 + 0.6**2
+        p, q, b = (
+            p - 0.5 * (gradients @ q + 1.2 * p) / of_user**0.5,
+            q - 0.5 * (gradients[:, None] * p + 0.6 * q) / of_items[:, None] ** 0.5,
+            b - 0.5 * (gradients + 0.6 * b) / of_items**0.5,
+        )
+    for table, expected in zip(state.params, (p, q, b), strict=True):
+        np.testing.assert_allclose(table[: len(expected)], expected, atol=1e-5)
 
 
 def test_a_setting_changes_the_push_against_dislikes_too():

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import pytest
 import jaxrec
 from experiments.nmtf import ASPECTS, generate
 from jaxrec import FENMTF, NMF, PENMTF
-from jaxrec.ops.shelf import shelve
+from jaxrec.retrieval.index import index_items
 
 TABLES = generate(240, 160)
 CONFIGS = {
@@ -97,7 +99,7 @@ def test_new_items_go_to_those_who_want_them_as_if_training_had_described_them(d
     assert np.corrcoef(whole.predict(best).score, best.score)[0, 1] > 0.9
     liked = grown.recommend(history=["grip 1"], k=1)
     assert grown.explain(default.users[0], liked.item[0]).contribution.sum() > 0
-    assert grown.extras["praise"][grown.items.get_loc(liked.item[0]), 2] > 0
+    assert grown.scorer.blocks["aspects"].praise[grown.items.get_loc(liked.item[0]), 2] > 0
 
 
 def test_ratings_beat_the_mean_and_stay_on_the_scale_in_order(sides):
@@ -105,9 +107,9 @@ def test_ratings_beat_the_mean_and_stay_on_the_scale_in_order(sides):
     model = jaxrec.fit(CONFIGS["rating"], train)
     assert jaxrec.evaluate(model, test)["rmse"] < 0.99 * test.to_frame().rating.std()
     assert model.predict([("new", "new")]).score[0] == pytest.approx(train.to_frame().rating.mean())
-    raised = model.scorer._replace(mean=model.scorer.mean + 3)
+    raised = dataclasses.replace(model.scorer, user_biases=model.scorer.user_biases + 3)
     items = np.arange(len(model.items))
-    scores, before = (shelve(s).score_pairs(0 * items, items) for s in (raised, model.scorer))
+    scores, before = (index_items(s).score_pairs(0 * items, items) for s in (raised, model.scorer))
     assert 4.999 < scores.min() <= scores.max() <= 5
     assert scores.argmax() == before.argmax()
 

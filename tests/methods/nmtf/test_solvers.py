@@ -12,7 +12,8 @@ from experiments.nmtf import generate
 from jaxrec import FENMTF, NMF, NMTF, PENMTF
 from jaxrec.methods import nmtf
 from jaxrec.methods.nmtf import solvers
-from jaxrec.methods.nmtf.problems import Filled, Params
+from jaxrec.methods.nmtf.objective import Filled, Params
+from jaxrec.sharding import Axis
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +34,32 @@ def test_the_published_updates_give_the_worked_values():
     np.testing.assert_allclose(after.free.ravel(), [0.625524, 1.245327, 0.812545], 1e-5)
 
 
+@pytest.mark.parametrize("target", ["ranking", "rating"])
+def test_the_multiplicative_solver_is_the_dense_weighted_update(target, feedback):
+    config = PENMTF.paper(rank=3, free_rank=2, target=target)
+    data = nmtf.prepare(config, feedback)
+    before = nmtf.init(config, data, jax.random.key(0))
+    after, _ = jax.jit(nmtf.step)(config, before, data, None)
+    (u, s, v2, *_), found = (each.params.moved(Axis.get, data.layout) for each in (before, after))
+    u, s, v2, v1 = map(np.float64, (u, s, v2, data.context.frozen))
+    x = data.context.cells.toarray() / data.context.scaling.spread
+    w, k1 = x > 0 if target == "rating" else 1, v1.shape[1]
+
+    def fitted():
+        return w * (u @ s @ np.hstack([v1, v2]).T)
+
+    u *= (x @ np.hstack([v1, v2]) @ s.T) / (fitted() @ np.hstack([v1, v2]) @ s.T)
+    v2 *= (x.T @ u @ s[:, k1:]) / (fitted().T @ u @ s[:, k1:])
+    s *= (u.T @ x @ np.hstack([v1, v2])) / (u.T @ fitted() @ np.hstack([v1, v2]))
+    for ours, expected in zip(found, (u, s, v2), strict=False):
+        np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-7)
+
+
 @pytest.mark.parametrize(
     "config",
     [
         PENMTF(rank=3),
+        PENMTF(rank=3, solver="multiplicative", middle="learned"),
         PENMTF(rank=3, blocks="joint", middle="learned", free_rank=2, prior_side="user"),
         PENMTF(rank=3, target="rating", middle="learned", regularization=0.3),
         PENMTF(rank=3, target="rating", solver="multiplicative"),
@@ -49,7 +72,7 @@ def test_the_published_updates_give_the_worked_values():
 def test_every_solver_lowers_frobenius_loss_and_keeps_the_constraints(config, feedback):
     data, step = nmtf.prepare(config, feedback), jax.jit(nmtf.step)
     objective = jax.jit(type(data.problem).objective)
-    frozen = data.for_finish.frozen.copy()
+    frozen = data.context.frozen.copy()
     for seed in range(3):
         state = jax.jit(nmtf.init)(config, data, jax.random.key(seed))
         losses = [objective(data.problem, config, state.params)]
@@ -62,7 +85,7 @@ def test_every_solver_lowers_frobenius_loss_and_keeps_the_constraints(config, fe
         assert np.isclose(losses[-1], objective(data.problem, config, state.params), rtol=1e-4)
         assert losses[-1] < 0.99 * losses[0]
         assert config.solver == "optax" or np.diff(losses).max() < 1e-5 * losses[0]
-    scorer, _ = nmtf.finish(config, state, data)
+    scorer = nmtf.finish(config, state, data)
     side = (
         scorer.user_factors if getattr(config, "prior_side", "") == "user" else scorer.item_factors
     )
@@ -76,16 +99,18 @@ def test_descent_ends_where_the_gradient_allows_no_more(target, feedback):
     state = jax.jit(nmtf.init)(config, data, jax.random.key(0))
     for _ in range(300):
         state, _ = step(config, state, data, None)
-    slopes = jax.jit(jax.grad(type(data.problem).objective, 2))(data.problem, config, state.params)
-    for x, slope in zip(*map(jax.tree.leaves, (state.params, slopes)), strict=True):
-        assert np.abs(np.minimum(x, slope) if x.ndim == 2 else slope).max() < 0.01
+    gradients = jax.jit(jax.grad(type(data.problem).objective, 2))(
+        data.problem, config, state.params
+    )
+    for x, gradient in zip(*map(jax.tree.leaves, (state.params, gradients)), strict=True):
+        assert np.abs(np.minimum(x, gradient) if x.ndim == 2 else gradient).max() < 0.01
 
 
 def test_plain_nmf_does_as_well_as_scikit_learn():
     matrix = sparse.random_array((60, 40), density=0.3, rng=0)
     peer = decomposition.NMF(4, random_state=0, max_iter=2000).fit(matrix)
     params, losses = nmtf.factorize(NMF(rank=4, regularization=0, epochs=100), matrix)
-    error = np.linalg.norm(matrix.toarray() - params.tastes @ params.free.T)
+    error = np.linalg.norm(matrix.toarray() - params.user_factors @ params.free.T)
     assert error**2 == pytest.approx(losses[-1], rel=1e-4)
     assert error < 1.005 * peer.reconstruction_err_
 
@@ -135,5 +160,5 @@ def test_a_learned_middle_does_not_magnify_rounding():
     matrix = pd.crosstab(ratings.user, ratings.item).to_numpy(np.float32)
     config = NMTF(rank=32, regularization=0.3)
     fits = (nmtf.factorize(config, x)[0] for x in (matrix, np.float32(1 + 1e-7) * matrix))
-    one, other = (params.tastes @ params.free.T for params in fits)
+    one, other = (params.user_factors @ params.free.T for params in fits)
     np.testing.assert_allclose(one, other, atol=1e-3 * one.max())

@@ -1,0 +1,1 @@
+"""Scoring users against items, and finding the best items."""
