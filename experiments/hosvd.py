@@ -42,7 +42,10 @@ def without_sentiment(feedback: Feedback) -> Feedback:
 
 
 def compare(feedback: Feedback, *, repeats: int, liked_only: bool = False) -> pd.DataFrame:
-    """Each method's metrics at each length of list, as means over 80/20 splits."""
+    """Each method's metrics at each length of list, as means over 80/20 splits.
+
+    F1 is that of the mean precision and recall, and not `evaluate`'s mean of each user's F1.
+    """
     rows = []
     for seed in range(repeats):
         train, test = jaxrec.split(feedback, 0.2, seed=seed)
@@ -55,7 +58,8 @@ def compare(feedback: Feedback, *, repeats: int, liked_only: bool = False) -> pd
             for k in LENGTHS:
                 figures = jaxrec.evaluate(model, test, k=k)
                 rows.append({"method": name, "k": k} | {m: figures[f"{m}@{k}"] for m in METRICS})
-    return pd.DataFrame(rows).groupby(["method", "k"], sort=False).mean()
+    table = pd.DataFrame(rows).groupby(["method", "k"], sort=False).mean()
+    return table.assign(f1=table.eval("2 * precision * recall / (precision + recall)").fillna(0))
 
 
 def plot(table: pd.DataFrame) -> Any:

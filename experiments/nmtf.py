@@ -74,18 +74,29 @@ def ranking_quality(model: Model, test: Feedback, *, among_test_items: bool = Fa
     return graded_ndcg(model.recommend(rows.user.unique(), K, candidates=candidates), rows)
 
 
+def zero_filled_rmse(model: Model, test: Feedback) -> float:
+    """The RMSE of a fit of every cell, whose scores are put back on the rating scale."""
+    rows, lowest = test.to_frame(), model.config.dislike_target
+    rows = rows[rows.user.isin(model.users) & rows.item.isin(model.items)]
+    (low, high), scores = model.rating_scale.scale, model.predict(rows).score.to_numpy()
+    ratings = low + (high - low) * (scores - lowest) / (1 - lowest)
+    return float(np.sqrt(np.mean((ratings - rows.rating) ** 2)))
+
+
 def compare(feedback: Feedback, configs: dict[Any, Any], folds: int) -> pd.DataFrame:
-    """Means over the folds. Each figure has its own fit, since no one fit serves them all."""
+    """Means over disjoint 90/10 splits. Each figure has its own fit: no one fit serves them all."""
     if "rating" not in feedback.tables.get("ratings", ()):
         raise jaxrec.InputError("The table needs ratings with values.")
     rows = []
-    splits = zip(jaxrec.k_fold(feedback, folds), item_folds(feedback, folds), strict=True)
+    splits = zip(jaxrec.k_fold(feedback, 10), item_folds(feedback, folds), strict=False)
     for (train, test), (warm, cold) in splits:
         for (form, name), config in configs.items():
+            ranker = jaxrec.fit(config, train)
             rater = jaxrec.fit(dataclasses.replace(config, target="rating"), train)
             figures = {
-                "rmse": jaxrec.evaluate(rater, test)["rmse"],
-                "ndcg": ranking_quality(jaxrec.fit(config, train), test),
+                "zero_filled_rmse": zero_filled_rmse(ranker, test) if form == "paper" else np.nan,
+                "masked_rmse": jaxrec.evaluate(rater, test)["rmse"],
+                "ndcg": ranking_quality(ranker, test),
                 "cold_ndcg": ranking_quality(jaxrec.fit(config, warm), cold, among_test_items=True),
             }
             rows.append({"form": form, "method": name, **figures})
@@ -121,5 +132,5 @@ if __name__ == "__main__":
     define_sources()
     flags.DEFINE_multi_enum("form", ["paper", "default"], ["paper", "default"], "Forms to run.")
     flags.DEFINE_multi_enum("method", list(VARIANTS), list(VARIANTS), "Variants to run.")
-    flags.DEFINE_integer("folds", 5, "Folds of the cross-validation.", lower_bound=2)
+    flags.DEFINE_integer("folds", 5, "Splits to average.", lower_bound=2, upper_bound=10)
     app.run(main)

@@ -101,7 +101,8 @@ def compare(task: Task, forms: Sequence[str], names: Sequence[str], folds: int =
         scores = fit(best, *training).scores(task.features[is_unseen], task.attributes[task.unseen])
         answers = task.unseen[scores.argmax(1)], task.labels[is_unseen], len(task.attributes)
         accuracy, nmi = float(metrics.per_class_accuracy(*answers)), float(metrics.nmi(*answers))
-        return {"accuracy": accuracy, "nmi": nmi, "chosen": best}
+        overall = float(np.mean(answers[0] == answers[1]))
+        return {"accuracy": accuracy, "overall_accuracy": overall, "nmi": nmi, "chosen": best}
 
     def eszsl(ridges: tuple[float, float], *data: Any) -> Any:
         return fit_eszsl(*data, feature_ridge=ridges[0], attribute_ridge=ridges[1])
@@ -117,12 +118,25 @@ def compare(task: Task, forms: Sequence[str], names: Sequence[str], folds: int =
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
+def cross_validate(task: Task, class_folds: int, *options: Any) -> pd.DataFrame:
+    """The means of `compare` when each fold of all the classes is unseen in turn."""
+    classes = np.random.default_rng(0).permutation(np.unique(task.labels))
+    folds = np.array_split(classes, class_folds)
+    tables = [compare(task._replace(unseen=np.sort(unseen)), *options) for unseen in folds]
+    return pd.concat(tables).drop(columns="chosen").groupby(level=[0, 1], sort=False).mean()
+
+
 def main(_: Sequence[str]) -> None:
     given = flags.FLAGS
     logging.set_verbosity(logging.WARNING)
     try:
         task = generate() if given.data is None else read(Path(given.data))
-        print(compare(task, given.form, given.method, given.folds).round(3).to_string())
+        options = given.form, given.method, given.folds
+        if given.class_folds:
+            table = cross_validate(task, given.class_folds, *options)
+        else:
+            table = compare(task, *options)
+        print(table.round(3).to_string())
     except (jaxrec.JaxrecError, OSError) as error:
         raise SystemExit(str(error)) from None
 
@@ -133,4 +147,5 @@ if __name__ == "__main__":
     flags.DEFINE_multi_enum("form", _forms, _forms, "Rows to run.")
     flags.DEFINE_multi_enum("method", list(DEFAULTS), list(DEFAULTS), "Variants to run.")
     flags.DEFINE_integer("folds", 5, "Folds of seen classes that choose settings.", lower_bound=2)
+    flags.DEFINE_integer("class_folds", None, "Folds of classes to test on.", lower_bound=2)
     app.run(main)

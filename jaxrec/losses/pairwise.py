@@ -7,9 +7,9 @@ from jax.typing import ArrayLike
 from jaxrec.masking import ReduceFn, masked, reduce
 
 
-def margin_loss(margins: jax.Array) -> jax.Array:
-    """softplus(-margin), the cost of a winner's lead, on which every ranking loss here is built."""
-    return jax.nn.softplus(-margins)
+def surrogate(gaps: jax.Array) -> jax.Array:
+    """The cost of a loser's score minus its winner's, on which every ranking loss here is built."""
+    return jax.nn.softplus(gaps)
 
 
 def pairwise_log_loss(
@@ -37,10 +37,9 @@ def pairwise_log_loss(
         weights: `[...]`, a factor for each pair's loss.
         reduce_fn: such as `jnp.mean` or `jnp.sum`; None gives a value for each pair.
     """
-    scores_i, scores_j, labels = jnp.broadcast_arrays(
-        *(masked(values, where) for values in (scores_i, scores_j, labels))
-    )
-    margins = scores_i - scores_j
-    labels = labels.astype(margins.dtype)
-    losses = labels * margin_loss(margins) + (1 - labels) * margin_loss(-margins)
+    gaps = jnp.subtract(*jnp.broadcast_arrays(masked(scores_j, where), masked(scores_i, where)))
+    if isinstance(labels, float) and labels == 1:  # The usual case, at half the cost.
+        return reduce(surrogate(gaps), where, weights, reduce_fn)
+    gaps, labels = jnp.broadcast_arrays(gaps, masked(labels, where).astype(gaps.dtype))
+    losses = labels * surrogate(gaps) + (1 - labels) * surrogate(-gaps)
     return reduce(losses, where, weights, reduce_fn)

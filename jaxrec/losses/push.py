@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxrec.losses.pairwise import margin_loss
+from jaxrec.losses.pairwise import surrogate
 from jaxrec.masking import ReduceFn, masked, reduce
 
 _PAIRS_AT_ONCE = 2**18
@@ -168,7 +168,7 @@ def sampled_push_loss(
         jnp.moveaxis(masked(scores, rows), -1, 0)
         for scores in (relevant_scores, first_irrelevant_scores, second_irrelevant_scores)
     )
-    first, second = (margin_loss(relevant[None] - drawn[:, None]).mean(0) for drawn in irrelevant)
+    first, second = (surrogate(drawn[:, None] - relevant[None]).mean(0) for drawn in irrelevant)
     good, bad = masked(n_relevant, where), masked(n_irrelevant, where)
     scale = good * bad**2 / jnp.maximum(good + bad, 1)
     return reduce(scale * (first * second).mean(0), where, weights, reduce_fn)
@@ -217,8 +217,8 @@ def _heights(items: _List, negatives: _List) -> jax.Array:
     (scores, counts), negatives = items.for_users(users), negatives.for_users(users)
 
     def against(block: _List) -> jax.Array:
-        margins, repeats = scores[..., None, :] - block.scores[..., None], block.counts[..., None]
-        return (repeats * jnp.where(repeats > 0, margin_loss(margins), 0)).sum(-2)
+        gaps, repeats = block.scores[..., None] - scores[..., None, :], block.counts[..., None]
+        return (repeats * jnp.where(repeats > 0, surrogate(gaps), 0)).sum(-2)
 
     width = max(_PAIRS_AT_ONCE // max(scores.size, 1), 8)
     blocks = math.ceil(negatives.scores.shape[-1] / width)

@@ -182,7 +182,7 @@ class _Scattered(_HistoryRanker):
     def add_to(self, scores: jax.Array, queries: jax.Array) -> jax.Array:
         places, weights = jnp.asarray(self.places), jnp.asarray(self.weights)
         n_rows = min(_ROWS_AT_ONCE, 128 * len(queries))
-        n_pieces = max(min(_TERMS_AT_ONCE // weights.shape[1], n_rows), 1)
+        n_pieces = min(max(_TERMS_AT_ONCE >> (weights.shape[1] - 1).bit_length(), 1), n_rows)
 
         def add_entries(cells: jax.Array, past: _Chunk) -> jax.Array:
             values = past.take(self.history.values)

@@ -133,18 +133,11 @@ def _best(
     scores = hidden.change(scores, lambda cells: jnp.float32(-jnp.inf))
     scores = scores.reshape(-1, n_groups, width)
     _, groups = jax.lax.top_k(scores.max(2), min(k, n_groups))
-    groups = _sorted(groups)  # Back in the index's order, which breaks ties.
+    groups = jnp.sort(groups)  # Back in the index's order, which breaks ties.
     finalists = jax.vmap(lambda rows, chosen: rows[chosen].ravel())(scores, groups)
     best, places = jax.lax.top_k(finalists, k)
     found = items[jnp.take_along_axis(groups, places // width, 1), places % width]
     return jnp.where(best > -jnp.inf, found, -1), best
-
-
-def _sorted(rows: jax.Array) -> jax.Array:
-    if not on_cpu():
-        return jnp.sort(rows)
-    # On CPUs, `top_k` of floats is much quicker than `sort`.
-    return -jax.lax.top_k(-rows.astype(jnp.float32), rows.shape[1])[0].astype(jnp.int32)
 
 
 def _just_below(scores: jax.Array) -> jax.Array:

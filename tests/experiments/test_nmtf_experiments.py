@@ -33,8 +33,27 @@ def test_the_table_has_the_three_figures(feedback, monkeypatch):
         nmtf, "item_folds", lambda *_, real=nmtf.item_folds: [next(real(feedback, 2))]
     )
     figures = nmtf.compare(feedback, {("default", "fe_nmtf"): jaxrec.FENMTF()}, 2).iloc[0]
-    assert figures.rmse < 1.2
+    assert figures.masked_rmse < 1.2
     assert min(figures.ndcg, figures.cold_ndcg) > 0.1
+
+
+def test_the_zero_filled_rmse_reads_scores_as_stars(feedback):
+    train, test = jaxrec.split(feedback)
+    model = jaxrec.fit(jaxrec.NMF.paper(rank=4, epochs=20), train)
+    rows = test.reindex(train.users, train.items).to_frame()
+    expected = np.sqrt(np.mean((5 * model.predict(rows).score - rows.rating) ** 2))
+    assert nmtf.zero_filled_rmse(model, test) == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_published_updates_converge_on_images():
+    table = nmtf_convergence.image_losses(zero_shot.generate(), 5, ["fe_nmtf"])
+    assert table["fe_nmtf", "multiplicative"].is_monotonic_decreasing
+
+
+def test_each_class_is_unseen_once():
+    table = zero_shot.cross_validate(zero_shot.generate(), 5, ["baseline"], [], 2)
+    assert table.overall_accuracy.item() == pytest.approx(table.accuracy.item())  # Equal classes.
+    assert table.accuracy.item() > 0.6
 
 
 def test_coordinate_descent_leads_the_convergence_plot(feedback, tmp_path):

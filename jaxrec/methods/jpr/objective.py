@@ -103,7 +103,8 @@ def rating_pair_loss(
     half = len(scores) // 2
     first, second = scores[:half, None], scores[None, half:]
     gaps = grades[:half, None] - grades[None, half:]
-    each = losses.pairwise_log_loss(first, second, gaps > 0, weights=jnp.abs(gaps), reduce_fn=None)
+    margins = jnp.sign(gaps) * (first - second)
+    each = losses.pairwise_log_loss(margins, 0.0, weights=jnp.abs(gaps), reduce_fn=None)
     return config.pair_weight * weights * each.mean((0, 1))
 
 

@@ -23,7 +23,7 @@ def test_defaults_beat_popularity(halves, popular):
 
 
 @pytest.mark.parametrize("method", [JPR, CPR, PUSH])
-def test_the_losses_alone_teach_both_trained_blocks(method, halves, popular, monkeypatch):
+def test_the_losses_alone_teach_both_trained_blocks(method, halves, monkeypatch):
     """The other blocks, and the start from an SVD, would hide a loss that does nothing."""
 
     def at_random(interest, users):
@@ -37,7 +37,8 @@ def test_the_losses_alone_teach_both_trained_blocks(method, halves, popular, mon
         evaluate(dataclasses.replace(model, scorer=Blocks({name: block})), halves[1])
         for name, block in sorted(model.scorer.blocks.items())
     )
-    assert catalogue["ndcg@10"] > 1.5 * popular["ndcg@10"] and liking["pair_accuracy"] > 0.62
+    # By chance they would be about 0.05 and 0.5.
+    assert catalogue["ndcg@10"] > 0.18 and liking["pair_accuracy"] > 0.62
 
 
 @pytest.mark.parametrize("method", [JPR, CPR, PUSH])
