@@ -109,7 +109,8 @@ class PastItems(Neighbours, Block):
     most_listed: int | None = None
 
     def fold_in(self, config: Any, history: Feedback) -> Self:
-        interest = history.signals.interest(config.use_dislikes, self.least_interest)
+        use_dislikes = getattr(config, "use_dislikes", True)
+        interest = history.signals.interest(use_dislikes, self.least_interest)
         return dataclasses.replace(self, history=discount_rows(interest, self.activity_power))
 
     def explain(self, name: str, question: Question) -> list[Part]:
