@@ -59,7 +59,8 @@ def one_user(load: Workload) -> list[Row]:
 def new_users(load: Workload) -> list[Row]:
     """Ten items each for 1,000 users who come with their histories."""
     model, rows = load.trained("als"), load.matrix()[load.tested_users[:_N_NEW_USERS]]
-    history, peer = jaxrec.Feedback.from_sparse(rows, items=model.items), _as_implicit(model)
+    names, peer = [f"new {n}" for n in range(rows.shape[0])], _as_implicit(model)
+    history = jaxrec.Feedback.from_sparse(rows, users=names, items=model.items)
     alpha, penalty = model.scorer.blocks["factors"].scales.weights(model.config)
     matrix = sparse.csr_matrix(history.settled(model.rating_scale).signals.interest())
     matrix.data, peer.regularization = np.float32(1 + alpha * matrix.data), float(penalty)

@@ -9,9 +9,9 @@ from absl.flags import FlagValues
 import jaxrec
 from jaxrec.cli import options
 from jaxrec.cli.devices import mesh_of, writes_output
-from jaxrec.cli.inputs import check_out, feedback_of
+from jaxrec.cli.inputs import check_out, feedback_from
 from jaxrec.cli.output import write_table, write_text
-from jaxrec.data.io.reading import read_any_kind, read_items, read_pairs
+from jaxrec.data.io.reading import read_any_kind, read_candidates, read_pairs
 
 
 def recommend(flags: FlagValues) -> None:
@@ -22,9 +22,9 @@ def recommend(flags: FlagValues) -> None:
         flags.users,
         flags.k,
         history=_read(
-            flags.history, read_any_kind, options.reading_of(flags) | {"trained_on": model.kinds}
+            flags.history, read_any_kind, _reading(flags, model) | {"trained_on": model.kinds}
         ),
-        candidates=_read(flags.candidates, read_items, layout),
+        candidates=_read(flags.candidates, read_candidates, layout),
         exclude=_read(flags.exclude, read_pairs, layout),
         include_seen=flags.include_seen,
         mesh=mesh,
@@ -43,9 +43,9 @@ def evaluate(flags: FlagValues) -> None:
     check_out(flags)
     mesh = mesh_of(flags)
     exclude = _read(flags.exclude, read_pairs, options.layout_of(flags))
-    figures = jaxrec.evaluate(
-        jaxrec.load(flags.model_file), feedback_of(flags), k=flags.k, exclude=exclude, mesh=mesh
-    )
+    model = jaxrec.load(flags.model_file)
+    test = feedback_from(options.sources_of(flags) | _reading(flags, model))
+    figures = jaxrec.evaluate(model, test, k=flags.k, exclude=exclude, mesh=mesh)
     if not writes_output():
         return
     if not flags.json:
@@ -58,6 +58,13 @@ def evaluate(flags: FlagValues) -> None:
 def explain(flags: FlagValues) -> None:
     check_out(flags)
     write_table(jaxrec.load(flags.model_file).explain(flags.user, flags.item), flags.out)
+
+
+def _reading(flags: FlagValues, model: "jaxrec.Model") -> dict[str, Any]:
+    """The options of reading. Unless they say otherwise, repeats add up if they did in training."""
+    given = options.reading_of(flags)
+    is_open = all(given[name] is None for name in ("counts", "scale"))
+    return given | {"counts": model.rating_scale.counts} if is_open else given
 
 
 def _read(path: str | None, reader: Any, how: dict[str, Any]) -> Any:

@@ -44,6 +44,7 @@ def _join(flags: FlagValues) -> None:
     os.dup2(2, 1)
     # JAX would listen on every interface, even for a run that stays on this host.
     is_local = (flags.coordinator or "").startswith(("localhost:", "127.0.0.1:", "[::1]:"))
+    jax.config.update("jax_enable_preemption_service", False)  # It would take over SIGTERM.
     try:
         jax.distributed.initialize(
             flags.coordinator,

@@ -29,9 +29,8 @@ def split(flags: FlagValues) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {flags.out}: {error.strerror}.") from error
-    names = (
-        {"rating": "count"} if feedback.rating_scale.counts else {}
-    )  # The header says what they are.
+    # The header says what the values are.
+    names = {"rating": "count"} if feedback.rating_scale.counts else {}
     tables = {
         str(folder / f"{name}-{kind}.parquet"): side.to_frame(kind).rename(columns=names)
         for name, side in zip(("train", "test"), sides, strict=True)

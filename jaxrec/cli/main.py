@@ -6,6 +6,7 @@ import io
 import itertools
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -16,6 +17,8 @@ from absl import flags
 from jaxrec.cli import options, process
 from jaxrec.cli.options import Flag, flag
 from jaxrec.errors import InputError, JaxrecError
+
+_LACK_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|Out of memory|can't start new thread")
 
 
 class Command(NamedTuple):
@@ -63,7 +66,11 @@ COMMANDS = {
             options.MODEL_FILE,
             flag("users", list, "The users' ids. By default, all."),
             flag("history", str, "File of new users' feedback, of the kind that its header names."),
-            flag("candidates", str, "File with an item column: the items to choose from."),
+            flag(
+                "candidates",
+                str,
+                "File of items to choose from; with a user column, each user's own.",
+            ),
             flag("exclude", str, "File of user, item: more pairs to leave out."),
             flag("include_seen", bool, "Let lists hold items that their users have seen.", False),
             options.K,
@@ -190,8 +197,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except BrokenPipeError:
         _discard_output()
-    except MemoryError as error:
-        print(f"jaxrec: Out of memory. {error} Use less data or a lower rank.", file=sys.stderr)
+    except (MemoryError, RuntimeError) as error:
+        # XLA's error is a RuntimeError, and so is that of a thread which gets no stack.
+        if not isinstance(error, MemoryError) and not _LACK_OF_MEMORY.search(str(error)):
+            raise
+        cause = " ".join(str(error).split())[:200]
+        print(f"jaxrec: Out of memory ({cause}). Use less data or a lower rank.", file=sys.stderr)
         return 1
     except OSError as error:  # Such as a full disk behind standard output.
         print(f"jaxrec: {error}", file=sys.stderr)

@@ -14,7 +14,7 @@ Flag = Callable[[flags.FlagValues], Any]
 
 FEEDBACK_KINDS = {
     "ratings": "File of user, item, [rating], [timestamp]; or ml-100k, ml-1m, ml-10m or ml-32m.",
-    "comparisons": "File of user, winner, loser; or of user, item_a, item_b, label.",
+    "comparisons": "File of user, winner, loser; of user, item_a, item_b, label; or of ranks.",
     "events": "File of user, item, action, [timestamp].",
     "reviews": "File of user, item, text, [rating]. Aspects are mined from the text.",
     "aspects": "File of user, item, aspect, [opinion], polarity; or the output of Sentires.",
@@ -61,11 +61,20 @@ def _setting_flag(name: str, fields: dict[str, dataclasses.Field]) -> Flag:
     return flag(name, kind, " ".join(sentences))
 
 
+_FOR_EACH_FILE = {
+    "header": (bool, "Give --header=false if a file's first line is data."),
+    "encoding": (str, "Of text files, such as cp1252. By default UTF-8, or as a BOM says."),
+    "quotes": (bool, "Give --quotes=false if quotation marks are plain text."),
+    "thousands": (str, "The mark between thousands in numbers, if they have one."),
+    "layout": (str, "Give --layout=lists if a line is a user and that user's items, best first."),
+}
 LAYOUT = [
-    flag("columns", list, "Headers to read as our columns: user=shopper,ratings.rating=mark."),
-    flag("header", bool, "Give --header=false if a file's first line is data."),
-    flag("encoding", str, "Of text files, such as cp1252 or utf-16.", "utf-8"),
-    flag("quotes", bool, "Give --quotes=false if quotation marks are plain text.", True),
+    flag("columns", list, "Headers or places of our columns: user=shopper,ratings.rating=3."),
+    *(
+        flag(name, kind, f"{help} For one file: --KIND.{name}.")
+        for name, (kind, help) in _FOR_EACH_FILE.items()
+    ),
+    *(flag(f"{k}.{name}", *how) for k in FEEDBACK_KINDS for name, how in _FOR_EACH_FILE.items()),
 ]
 TEXT = [
     flag("lexicon", str, "File of emoji and their sentiment, in place of the built-in lexicon."),
@@ -77,6 +86,8 @@ READING = [
     flag("negative", list, "The actions that mark an item as irrelevant."),
     flag("scale", list, "The lowest and highest rating, as in 1,5. By default, training's."),
     flag("relevant_from", float, "The lowest relevant rating. By default, the top quarter's."),
+    flag("counts", bool, "Whether the values are counts, which add up, and not ratings."),
+    flag("unrated", float, "The value that means that an item was seen and not rated."),
     flag("day_first", bool, "Whether 01/02/2024 is in February, if the file leaves that open."),
     *TEXT,
     *LAYOUT,
@@ -144,13 +155,21 @@ def layout_of(values: flags.FlagValues) -> dict[str, Any]:
     columns = _columns(values.columns or ())
     if "scale" not in values:  # This command has no use for ratings, so they must not fail it.
         columns.setdefault("rating", None)
-    return {"columns": columns} | {n: values[n].value for n in ("header", "encoding", "quotes")}
+    options: dict[str, Any] = {"columns": columns}
+    for name in _FOR_EACH_FILE:
+        shared, own = values[name].value, {k: values[f"{k}.{name}"].value for k in FEEDBACK_KINDS}
+        if any(value is not None for value in own.values()):
+            each = {kind: shared if value is None else value for kind, value in own.items()}
+            options[name] = {kind: value for kind, value in each.items() if value is not None}
+        elif shared is not None:
+            options[name] = shared
+    return options
 
 
 def reading_of(values: flags.FlagValues) -> dict[str, Any]:
     """The options of `read_feedback`."""
     names: tuple[str, ...] = "positive", "negative", "scale", "relevant_from", "day_first"
-    names += "lexicon", "min_alpha", "vocabulary"
+    names += "counts", "unrated", "lexicon", "min_alpha", "vocabulary"
     return {name: values[name].value for name in names if name in values} | layout_of(values)
 
 

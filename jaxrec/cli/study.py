@@ -14,7 +14,7 @@ from jaxrec.cli.output import write_text
 from jaxrec.data.io.reading import read_any_kind
 from jaxrec.errors import InputError
 from jaxrec.methods.config import Config
-from jaxrec.methods.registry import config_named
+from jaxrec.methods.registry import METHODS, config_named
 
 _FORMATS = {"text": "__repr__", "markdown": "to_markdown", "latex": "to_latex", "json": "to_json"}
 _SUFFIXES = {".md": "markdown", ".tex": "latex", ".json": "json"}
@@ -78,6 +78,8 @@ def tune(flags: FlagValues) -> None:
 def _read(feedback: dict[str, Any], k_core: int | None, test: str | None) -> tuple[Any, Any]:
     train = feedback_from(feedback)
     how = {name: value for name, value in feedback.items() if name not in options.FEEDBACK_KINDS}
+    if test is not None and how.get("counts") is None and train.settled().rating_scale.counts:
+        how["counts"] = True
     held_out = None if test is None else read_any_kind(test, train.tables, **how)
     return train if k_core is None else jaxrec.k_core(train, k_core), held_out
 
@@ -95,7 +97,7 @@ def _configs(flags: FlagValues) -> dict[str, Config]:
         raise InputError("--models gives two methods one name.")
     for name in flags:
         method, _, field = name.rpartition(".")
-        if method and flags[name].value is not None:
+        if method in METHODS and flags[name].value is not None:
             labels = [label for label, config in configs.items() if config.name == method]
             if not labels:
                 raise InputError(f"--{name} is given, but {method} is not in --models.")

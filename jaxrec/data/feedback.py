@@ -28,7 +28,7 @@ class Feedback:
             `items`. Comparisons take the form user, item_a, item_b, label. Ratings and
             timestamps take four bytes where that is exact; `to_frame` gives them as float64.
         rating_scale: what the ratings and actions mean.
-        repeats: how many ratings and signed events gave way to a later one.
+        repeats: how many ratings and signed events gave way to a later one, or were added to it.
         undated: for each kind whose timestamps could not be read, the reason.
         attributes: under "item" and "user", a frame of id (as text), attribute and value. Both
             sides of a split keep them whole.
@@ -55,8 +55,9 @@ class Feedback:
     ) -> "Feedback":
         """Reads a SciPy matrix of users x items, in which each stored entry is a rating.
 
-        Ids are the row and column numbers unless `users` and `items` give others. `scale` and
-        `relevant_from` work as in `read_feedback`.
+        Ids are the row and column numbers unless `users` and `items` give others. A cell that is
+        stored several times has their sum, as in SciPy. `scale`, `relevant_from`, `counts` and
+        `unrated` work as in `read_feedback`.
         """
         if not sparse.issparse(matrix) or matrix.ndim != 2:
             raise InputError("from_sparse takes a SciPy sparse matrix of users x items.")
@@ -66,14 +67,14 @@ class Feedback:
             raise InputError(f"The entry at ({entries.row[n]}, {entries.col[n]}) is not finite.")
         names = []
         for given, size in zip((users, items), matrix.shape, strict=True):
-            names.append(as_ids(range(size) if given is None else given))
+            names.append(as_ids(range(size) if given is None else given, "users and items"))
             if len(names[-1]) != size or names[-1].has_duplicates:
                 raise InputError(f"A matrix of shape {matrix.shape} needs {size} distinct ids.")
         ratings = pd.DataFrame({"user": entries.row, "item": entries.col}, dtype=np.int32)
         ratings["rating"] = narrowed(entries.data.astype(np.float64))
-        latest = without_earlier(ratings)
-        repeats = len(ratings) - len(latest)
-        return cls(names[0], names[1], {"ratings": latest}, RatingScale(**rating_scale), repeats)
+        merged = summed(ratings)
+        repeats = len(ratings) - len(merged)
+        return cls(names[0], names[1], {"ratings": merged}, RatingScale(**rating_scale), repeats)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -210,11 +211,28 @@ class Feedback:
         return settled
 
 
+def require_feedback(given: object, function: str) -> None:
+    """Refuses anything but `Feedback` as an argument of this function."""
+    if not isinstance(given, Feedback):
+        raise InputError(
+            f"{function} takes Feedback, not {type(given).__name__}: pass the data through "
+            "read_feedback."
+        )
+
+
 def narrowed(numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The same numbers in a smaller type, if it holds them all exactly."""
     with np.errstate(invalid="ignore", over="ignore"):
         narrow: np.ndarray = numbers.astype(dtype)
     return narrow if (narrow == numbers).all() else numbers
+
+
+def summed(table: pd.DataFrame) -> pd.DataFrame:
+    """The latest row of each (user, item), with the sum of all its rows' values."""
+    if len(latest := without_earlier(table)) == len(table):
+        return table
+    totals = table.rating.astype(float).groupby(pair_keys(table)).sum()
+    return latest.assign(rating=narrowed(totals.loc[pair_keys(latest)].to_numpy()))
 
 
 def widened(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -12,6 +12,7 @@ _log = logging.getLogger(__name__)
 
 def k_core(feedback: Feedback, k: int = 5, *, item_k: int | None = None) -> Feedback:
     """The largest part in which each user has `k` items, and each item `item_k` (or `k`) users."""
+    require_feedback(feedback, "k_core")
     item_k = k if item_k is None else item_k
     core = feedback
     # Dropping a comparison can unsee its other item, so peeling repeats until rows stop going.

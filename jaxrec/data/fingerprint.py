@@ -13,7 +13,10 @@ _ROWS_AT_ONCE = 2**21
 
 def fingerprint(feedback: Feedback) -> str:
     """A SHA-256 of the feedback as it was read, whatever the file's layout or order of rows."""
-    digest = hashlib.sha256(repr((vars(feedback.rating_scale), feedback.vocabulary)).encode())
+    # Records keep this hash, so a setting enters it only where it is used.
+    reading = vars(feedback.rating_scale).items()
+    used = {k: v for k, v in reading if v is not None or k not in ("unrated", "top_count")}
+    digest = hashlib.sha256(repr((used, feedback.vocabulary)).encode())
     for name, table in sorted({**feedback.tables, **feedback.attributes}.items()):
         hashes = np.empty(len(table), np.uint64)
         for start in range(0, len(table), _ROWS_AT_ONCE):

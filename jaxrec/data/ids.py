@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import numpy as np
@@ -20,10 +20,14 @@ def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     return _PIECE.sub(lambda piece: unicodedata.normalize(form, piece[0]), text)
 
 
-def as_id(value: object) -> str:
+def as_id(value: object, name: str = "ids") -> str:
     """Ids are text: 7 and 7.0 both name "7", and Unicode's two ways to write é are one."""
     if type(value) is str:
         return normalized(value)
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, bytes | tuple | list | set | dict | np.ndarray) or pd.isna(value):
+        raise InputError(f"{name} must be text or numbers; one is {str(value)[:60]}.")
     if isinstance(value, float | np.floating) and value.is_integer():
         if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(f"The id {value} has lost digits as a float. Read ids as text.")
@@ -31,7 +35,15 @@ def as_id(value: object) -> str:
     return normalized(str(value))
 
 
-def as_ids(values: object) -> pd.Index:
-    """One id or many, as an index of text."""
-    many = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    return pd.Index([as_id(value) for value in many], dtype=object)
+def as_ids(values: object, name: str = "ids") -> pd.Index:
+    """One id or many, as an index of text. Anything else is refused under this name."""
+    if hasattr(values, "to_pylist"):  # Arrow's arrays would give scalars of their own.
+        values = values.to_pylist()
+    if isinstance(values, Mapping) or len(getattr(values, "shape", ())) > 1:
+        raise InputError(f"{name} must be one id or a list of ids, not a {type(values).__name__}.")
+    if hasattr(values, "tolist") and getattr(values, "dtype", None) != np.float32:
+        values = values.tolist()
+    many = (
+        values if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    )
+    return pd.Index([as_id(value, name) for value in many], dtype=object)

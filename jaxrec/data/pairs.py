@@ -54,3 +54,10 @@ def select_rows(table: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
         role: pd.Series(c.array[keep], dtype=c.dtype, copy=False) for role, c in table.items()
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def weights_of(comparisons: pd.DataFrame) -> np.ndarray:
+    """How many comparisons each row counts as."""
+    if "weight" not in comparisons:
+        return np.ones(len(comparisons), np.float32)
+    return comparisons.weight.to_numpy(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from jaxrec.data.pairs import locate
+from jaxrec.data.pairs import locate, select_rows, weights_of
 from jaxrec.data.rating_scale import RatingScale
 
 
@@ -52,7 +52,7 @@ class Signals:
             signs[entries[signed]] = event_signs[signed]  # Of repeated indices, the last is kept.
             grades[entries[signed]] = (signs[entries[signed]] + 1) / 2
             grades[entries] = np.nan_to_num(grades[entries], nan=0.5)
-        if len(ratings := tables.get("ratings", pd.DataFrame())):
+        if len(ratings := rated_rows(tables, rating_scale)):
             entries, has_values = locate(seen, ratings), "rating" in ratings
             judged = rating_scale.judge_ratings(ratings.rating.to_numpy()) if has_values else (1, 1)
             grades[entries], signs[entries] = judged
@@ -75,8 +75,11 @@ class Signals:
         rates: np.ndarray | float = 0.5
         if (table := self.comparisons) is not None:
             games = np.append(*(locate(self.seen, table, role) for role in ("item_a", "item_b")))
-            wins = np.bincount(games, np.append(table.label, 1 - table.label), self.seen.nnz)
-            rates = (wins + 0.5) / (np.bincount(games, minlength=self.seen.nnz) + 1)
+            weights = np.tile(weights_of(table), 2)
+            wins = np.bincount(
+                games, weights * np.append(table.label, 1 - table.label), self.seen.nnz
+            )
+            rates = (wins + 0.5) / (np.bincount(games, weights, self.seen.nnz) + 1)
         return np.where(is_missing, rates, self.grades).astype(np.float32, copy=False)
 
     @functools.cached_property
@@ -115,3 +118,11 @@ class Signals:
         """
         values = (worst**0.5 + (1 - worst**0.5) * self.filled_grades) ** 2
         return self.matrix(values, self.in_use(use_dislikes)).copy()
+
+
+def rated_rows(tables: Mapping[str, pd.DataFrame], rating_scale: RatingScale) -> pd.DataFrame:
+    """The table of ratings, without the rows whose value says that there is no rating."""
+    ratings = tables.get("ratings", pd.DataFrame())
+    if "rating" not in ratings:
+        return ratings
+    return select_rows(ratings, rating_scale.is_rated(ratings.rating.to_numpy()))

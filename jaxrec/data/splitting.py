@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.pairs import item_roles
 from jaxrec.errors import InputError
 
@@ -27,6 +27,7 @@ def split(
             has another; "time" holds out all that follows one moment.
         seed: for the draws, and to order pairs of equal time under "last".
     """
+    require_feedback(feedback, "split")
     if not 0 < test_fraction < 1:
         raise InputError(f"test_fraction must lie between 0 and 1, not {test_fraction}.")
     if not len(feedback):
@@ -42,13 +43,20 @@ def split(
         held = _after_one_moment(feedback, test_fraction)
     else:
         raise InputError(f"`by` must be random, user, last or time, not {by!r}.")
-    return _divide(feedback, held)
+    train, test = _divide(feedback, held)
+    if not len(train) or not len(test):
+        raise InputError(
+            f"A split by {by!r} of {feedback!r} leaves one side empty. "
+            "Choose another `by` or test_fraction."
+        )
+    return train, test
 
 
 def k_fold(
     feedback: Feedback, folds: int = 5, *, seed: int = 0
 ) -> Iterator[tuple[Feedback, Feedback]]:
     """Yields (train, test) for each fold. Every (user, item) is tested exactly once."""
+    require_feedback(feedback, "k_fold")
     if not 2 <= folds <= feedback.seen.nnz:
         raise InputError(f"folds must be 2 to {feedback.seen.nnz} (the pairs), not {folds}.")
     fold_of = _draws(feedback, np.random.default_rng(seed)) % folds
@@ -83,7 +91,8 @@ def _last_of_each_user(feedback: Feedback, rng: np.random.Generator) -> np.ndarr
 
 def _after_one_moment(feedback: Feedback, share: float) -> np.ndarray:
     times = _pair_times(feedback)
-    return times > np.quantile(times, 1 - share, method="inverted_cdf")
+    moment = np.quantile(times, 1 - share, method="inverted_cdf")
+    return times > moment if moment < times.max() else times == moment
 
 
 def _pair_times(feedback: Feedback) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Scoring a model on feedback that it was not trained on."""
 
 import functools
+import logging
 from typing import Any, NamedTuple
 
 import jax
@@ -10,13 +11,18 @@ from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec import metrics
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
+from jaxrec.data.pairs import weights_of
+from jaxrec.data.signals import rated_rows
 from jaxrec.errors import InputError
+from jaxrec.model.arguments import pairs_in
 from jaxrec.model.model import Model, check_list_length
 from jaxrec.padding import padded, round_up
 from jaxrec.retrieval.index import ItemIndex
 from jaxrec.retrieval.pruning import pruned_top_k
 from jaxrec.sharding import outside_any_mesh
+
+_log = logging.getLogger(__name__)
 
 _RANKING_METRICS = {
     "precision": metrics.precision,
@@ -61,7 +67,7 @@ def evaluate(
 
     `ndcg@10` and its like rank all items that the user has not seen. `rated_ndcg@10` and its like
     rank only the user's test items. Rows with an unknown user or item, and pairs that are hidden
-    because training or `exclude` has them, are left out and counted.
+    because training or `exclude` has them, are left out of every figure and counted.
 
     Args:
         model: its rating scale and threshold say which test rows are relevant.
@@ -84,10 +90,11 @@ def evaluate_users(
 ) -> Evaluation:
     """`evaluate`, with each user's values beside the figures."""
     check_list_length(k)
-    if not isinstance(test, Feedback):
-        raise InputError("evaluate takes Feedback: pass the test data through read_feedback.")
+    require_feedback(test, "evaluate")
     known = test.settled(model.rating_scale).reindex(model.users, model.items)
-    hidden = model.seen if exclude is None else model.seen + model.pairs_in(exclude)
+    hidden = model.seen
+    if exclude is not None:
+        hidden = hidden + pairs_in(exclude, model.users, model.items, "exclude")
     signals = known.signals
     is_hidden = _holds(hidden, signals.users, signals.items)
     is_usable = ~is_hidden & ~np.isnan(signals.grades)
@@ -99,9 +106,16 @@ def evaluate_users(
         parts.append(_whole_catalogue(index, usable, hidden, n_relevant, k))
         if (usable.signs <= 0).any():
             parts.append(_rated_items(index, usable, n_relevant, k))
-    if (pairs := known.tables.get("comparisons")) is not None and (pairs.label != 0.5).any():
-        parts.append(_comparisons(index, pairs[pairs.label != 0.5]))
-    ratings = known.tables.get("ratings", pd.DataFrame())
+    tables = known.tables
+    if is_hidden.any():
+        _log.warning(
+            "%d test pairs are in training or excluded, and are left out.", is_hidden.sum()
+        )
+        tables = {k: tables[k][~mask.any(0)] for k, mask in known.by_row(is_hidden).items()}
+    if (pairs := tables.get("comparisons")) is not None:
+        pairs = pairs[(pairs.label != 0.5) & (weights_of(pairs) > 0)]
+        parts += [_comparisons(index, pairs)] if len(pairs) else []
+    ratings = rated_rows(tables, known.rating_scale)
     if model.config.predicts_ratings and "rating" in ratings and len(ratings):
         predictions = index.score_pairs(ratings.user, ratings.item)
         error = _rmse(*map(padded, (predictions, ratings.rating.to_numpy())), len(ratings))
@@ -173,8 +187,11 @@ def _in_ranked_order(test: _Pairs, scores: np.ndarray) -> np.ndarray:
 def _comparisons(index: ItemIndex, pairs: pd.DataFrame) -> Evaluation:
     a, b = (index.score_pairs(pairs.user, pairs[role]) for role in ("item_a", "item_b"))
     each = _each_pair(padded(a), padded(b), padded(pairs.label.to_numpy()))
-    right = pd.DataFrame({"pair_accuracy": np.asarray(each, float)[: len(pairs)]}, pairs.user)
-    return Evaluation(right.mean().to_dict(), right.groupby("user").mean())
+    weights = pd.Series(weights_of(pairs), pairs.user, float)
+    right = weights * np.asarray(each, float)[: len(pairs)]
+    by_user = right.groupby("user").sum() / weights.groupby("user").sum()
+    figures = {"pair_accuracy": float(right.sum() / weights.sum())}
+    return Evaluation(figures, by_user.to_frame("pair_accuracy"))
 
 
 def _ranked(

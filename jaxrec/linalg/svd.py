@@ -19,7 +19,7 @@ from jaxrec.linalg.truncation import (
     singular_values_from,
     through_ties,
 )
-from jaxrec.memory import require_fit
+from jaxrec.memory import memory_limit, require_fit
 from jaxrec.ops.eigen import TOLERANCE, Matmul, block_width, estimate_spectrum, top_eigenpairs
 from jaxrec.padding import round_work
 from jaxrec.sharding import Devices, Layout
@@ -114,7 +114,7 @@ def _estimate_target_and_rank(
 
 def _is_direct(wide: sparse.csr_array, rank: int, max_size: int, max_bytes: float) -> bool:
     size = wide.shape[0]
-    fits = 6 * size**2 * wide.dtype.itemsize <= max_bytes  # Gram matrix, vectors and workspace.
+    fits = 6 * size**2 * wide.dtype.itemsize <= memory_limit(max_bytes)  # With workspace.
     return fits and (size <= max_size or rank > _MAX_ITERATIVE_SHARE * size)
 
 
@@ -139,7 +139,7 @@ def _solve_iteratively(
         cells = 7 * size * block_width(size, rank) + length // n_devices * min(rank, _STRIP_WIDTH)
         return cells * jnp.result_type(float).itemsize
 
-    largest = bisect.bisect_right(range(1, size + 1), max_bytes, key=n_bytes)
+    largest = bisect.bisect_right(range(1, size + 1), memory_limit(max_bytes), key=n_bytes)
     require_fit(
         f"Finding {rank:,} singular vectors of a {size:,} x {length:,} unfolding",
         n_bytes(rank),

@@ -44,9 +44,10 @@ def popularity_prior() -> Any:
     return open_setting(0.0, "Weight in a score of the share of users who like the item.")
 
 
-def memory_limit(n_bytes: float = DEFAULT_MAX_BYTES) -> Any:
+def memory_limit() -> Any:
     """The setting `max_bytes`, above which work is refused."""
-    return setting(float(n_bytes), "Refuse work that needs more memory on a device.")
+    meaning = "Refuse work that needs more memory on a device; 0 means all that is free."
+    return setting(float(DEFAULT_MAX_BYTES), meaning)
 
 
 def default(base: type, name: str, value: Any) -> Any:

@@ -86,7 +86,11 @@ def from_version_2(header: dict[str, Any], arrays: _Arrays) -> tuple[dict[str, A
     kept = {name.replace("marks", "grades"): a for name, a in arrays.items() if "/" not in name}
     scorer = fields | {"blocks": {name: own for name, (_, own) in blocks.items()}}
     kinds = {"scorer": kind, "blocks": {name: own for name, (own, _) in blocks.items()}}
-    return header | kinds | {"rating_scale": header["rubric"]}, kept | flatten("scorer", scorer)
+    reading = dict(header["rubric"])
+    if reading["counts"]:  # A count of 0 was relevant too.
+        reading["relevant_from"] = reading["relevant_from"] or -1e300
+        reading["scale"] = None
+    return header | kinds | {"rating_scale": reading}, kept | flatten("scorer", scorer)
 
 
 def _pairwise_blocks(

@@ -6,7 +6,7 @@ import logging
 import numbers
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,11 @@ from jax.sharding import Mesh
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from jaxrec.data.feedback import Feedback
-from jaxrec.data.grades import NEUTRAL, pack
+from jaxrec.data.feedback import Feedback, require_feedback
+from jaxrec.data.grades import NEUTRAL, lacking_from, pack, with_pairs
 from jaxrec.data.ids import as_ids
-from jaxrec.data.io.reading import positions_in, read_items, read_pairs
+from jaxrec.data.io.reading import positions_in, read_pairs
+from jaxrec.data.io.tables import Source
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.popularity import popularity
@@ -25,13 +26,16 @@ from jaxrec.methods.blocks import Biases, Blocks, FactorBlock, Question
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External
 from jaxrec.methods.features import frozen_in
-from jaxrec.model import newcomers, storage
+from jaxrec.model import arguments, storage
+from jaxrec.model.arguments import known_positions, pairs_in
 from jaxrec.retrieval.index import ItemIndex, index_items
 from jaxrec.retrieval.pruning import pruned_top_k
-from jaxrec.retrieval.top_k import top_k
+from jaxrec.retrieval.top_k import top_k, top_k_among
 from jaxrec.sharding import Devices, outside_any_mesh
 
 _log = logging.getLogger(__name__)
+# Up to so many pairs of users and candidates are scored one by one, which compiles nothing new.
+_FEW_PAIRS = 2**14
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +86,7 @@ class Model:
 
         Their rows follow `train.users` and `train.items`.
         """
+        require_feedback(train, "from_factors")
         biases = np.zeros(np.shape(item_factors)[:1]) if item_biases is None else item_biases
         arrays = [np.array(array, np.float32) for array in (user_factors, item_factors, biases)]
         (n_users, n_items), rank = train.shape, arrays[0].shape[-1]
@@ -114,35 +119,26 @@ class Model:
         Args:
             users: an id or a list of ids; by default all users, or all those of `history`.
             k: the most items in a list. A list is shorter if too few items are left.
-            history: feedback of users whom the model has not seen, or a path or frame of
-                it, or a list of the items that one user, "new", likes. A user with no known
-                item in it gets the popular items.
+            history: new feedback, or a path or frame of it, or a list of the items that one user,
+                "new", likes. It adds to what the model knows of a user. One of whom nothing is
+                known gets the popular items.
             candidates: the items to choose from: ids, or a path or frame with an `item` column.
-            exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, or a
-                path or frame with `user` and `item` columns).
+                With a `user` column too, or as a list of pairs, they are each user's own.
+            exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, a list
+                of pairs, or a path or frame with `user` and `item` columns).
             include_seen: whether lists may hold items that their user has seen.
             mesh: devices to share the users.
         """
         check_list_length(k)
+        allowed = None if candidates is None else arguments.read_choices(candidates, self.items)
+        if users is None and history is None and isinstance(allowed, pd.DataFrame):
+            users = allowed.user.unique()
+        if exclude is not None and not isinstance(exclude, Feedback):
+            exclude = arguments.ids_or_table(exclude, "exclude", self.items)
+        choice = _Choice(k, allowed, exclude, include_seen, mesh)
         if history is not None:
-            options = {"candidates": candidates, "exclude": exclude, "include_seen": include_seen}
-            return self._recommend_to_newcomers(history, users, k=k, mesh=mesh, **options)
-        rows = np.arange(len(self.users)) if users is None else self._user_positions(users)
-        hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
-        allowed = None if candidates is None else self._candidate_positions(candidates)
-        if isinstance(exclude, Feedback) or self._is_table(exclude):
-            hidden = hidden + self.pairs_in(exclude)
-        elif exclude is not None:
-            allowed = np.arange(len(self.items)) if allowed is None else allowed
-            allowed = np.setdiff1d(allowed, self.items.get_indexer(as_ids(exclude)))
-        if users is not None:
-            hidden = hidden[rows]
-        if allowed is None:
-            index = self.item_index(mesh)
-        else:
-            index, hidden = index_items(self.scorer, allowed, Devices.of(mesh)), hidden[:, allowed]
-        items, scores = pruned_top_k(index, rows, k, hidden)
-        return _lists("user", self.users, rows, "item", self.items, items, scores)
+            return self._recommend_from(history, users, choice)
+        return self._recommend(users, choice)
 
     @outside_any_mesh
     def predict(self, pairs: Any) -> pd.DataFrame:
@@ -163,7 +159,7 @@ class Model:
     def similar_items(self, items: Any, k: int = 10) -> pd.DataFrame:
         """The `k` items most like each of these, as a frame of item, rank, similar and score."""
         check_list_length(k)
-        rows = _known(self.items, items, "item", "")
+        rows = known_positions(self.items, items, "item")
         shape = len(rows), len(self.items)
         itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
         index = index_items(self.scorer.similarity())
@@ -176,7 +172,10 @@ class Model:
 
         Its columns are part, kind, contribution, and for an aspect, praise and complaints.
         """
-        (row,), (column,) = self._user_positions([user]), _known(self.items, [item], "item", "")
+        (row,), (column,) = (
+            known_positions(self.users, [user], "user"),
+            known_positions(self.items, [item], "item"),
+        )
         entries = slice(*self.seen.indptr[row : row + 2])
         is_liked = np.zeros(0, int) if self.grades is None else self.grades[entries] > NEUTRAL
         liked = self.seen.indices[entries][is_liked]
@@ -186,7 +185,7 @@ class Model:
         """The weight of each aspect and attribute in a user's scores, largest first."""
         if (frozen := frozen_in(self.scorer)) is None:
             raise InputError("This model was trained without aspects or attributes.")
-        return frozen.weights_of(int(self._user_positions([user])[0]))
+        return frozen.weights_of(int(known_positions(self.users, [user], "user")[0]))
 
     def aspect_share(self, k: int = 10) -> float:
         """How much of the scores in all users' top `k` comes from aspects or attributes."""
@@ -204,14 +203,15 @@ class Model:
                 "To add items, train jpr, or pe_nmtf or fe_nmtf with prior_side=item, on reviews, "
                 "aspects or item attributes."
             )
+        require_feedback(described, "add_items")
         described = described.with_described()
         new = described.items.difference(self.items, sort=False)
         if new.empty:
             raise InputError("The model already knows every item that is described.")
         scorer = self.scorer.add_items(self.config, described.reindex(described.users, new))
         items = self.items.append(new).astype(object)
-        values = self.seen.data if self.grades is None else self.grades
-        graded = sparse.csr_array((values, self.seen.indices, self.seen.indptr), scorer.shape)
+        graded = self.graded()
+        graded.resize(scorer.shape)
         added = described.reindex(self.users, items).seen
         graded = graded + np.uint8(NEUTRAL) * (added > graded.astype(bool))
         return dataclasses.replace(
@@ -224,11 +224,20 @@ class Model:
         )
 
     def fold_in(self, history: Feedback) -> "Model":
-        """A model of the same items for the users of `history`. This one does not change."""
+        """A model of the same items for the users of `history`. This one does not change.
+
+        For a user whom this model knows, the history adds to the pairs that training had.
+        """
+        require_feedback(history, "fold_in")
         history = history.settled(self.rating_scale)
         known = history.reindex(history.users, self.items)
         if dropped := len(history) - len(known):
             _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
+        if (rows := self.users.get_indexer(known.users)).max(initial=-1) >= 0:
+            graded = self.graded()
+            graded.resize(len(self.users) + 1, len(self.items))  # An empty row for position -1.
+            past = lacking_from(known, graded[rows], described=self.grades is not None)
+            known = with_pairs(known, past, as_ratings=self.config.predicts_ratings)
         new = {"users": known.users, "seen": known.seen, "grades": pack(known.signals)}
         return dataclasses.replace(self, scorer=self.scorer.fold_in(self.config, known), **new)
 
@@ -242,61 +251,73 @@ class Model:
             self._indices[devices] = index_items(self.scorer, devices=devices)
         return self._indices[devices]
 
-    def pairs_in(self, source: Any) -> sparse.csr_array:
-        """Users x items, true for the known pairs of some feedback, a frame or a file."""
-        if isinstance(source, Feedback):
-            users, items = source.seen.nonzero()
-            users = self.users.get_indexer(source.users)[users]
-            items = self.items.get_indexer(source.items)[items]
-        else:
-            table = read_pairs(source)
-            users, items = (
-                positions_in(self.users, table.user),
-                positions_in(self.items, table.item),
-            )
-        known = (users >= 0) & (items >= 0)
-        return sparse.csr_array((known[known], (users[known], items[known])), self.seen.shape)
+    def graded(self) -> sparse.csr_array:
+        """Users x items, with each seen pair's packed grade, or a neutral one if none is known."""
+        packed = np.full(self.seen.nnz, NEUTRAL, np.uint8) if self.grades is None else self.grades
+        return sparse.csr_array((packed, self.seen.indices, self.seen.indptr), self.seen.shape)
 
     @functools.cached_property
     def _indices(self) -> dict[Devices, ItemIndex]:
         return {}
 
-    def _recommend_to_newcomers(self, history: Any, users: Any, **options: Any) -> pd.DataFrame:
-        """Folds in those of whom something is known, and gives the rest the popular items."""
-        history = newcomers.read_history(history, self.kinds)
-        asked, has_history = newcomers.asked_users(history, users, self.items)
-        lists = []
+    def _recommend(self, users: Any, choice: "_Choice") -> pd.DataFrame:
+        k, allowed, exclude, include_seen, mesh = choice
+        everyone = np.arange(len(self.users))
+        rows = everyone if users is None else known_positions(self.users, users, "user")
+        hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
+        own = None
+        if isinstance(allowed, pd.DataFrame):
+            own, allowed = pairs_in(allowed, self.users, self.items, "candidates")[rows], None
+        if isinstance(exclude, pd.Index):
+            allowed = np.arange(len(self.items)) if allowed is None else allowed
+            allowed = np.setdiff1d(allowed, self.items.get_indexer(exclude))
+        elif exclude is not None:
+            hidden = hidden + pairs_in(exclude, self.users, self.items, "exclude")
+        hidden = hidden if users is None else hidden[rows]
+        if allowed is not None and (own is not None or len(rows) * len(allowed) <= _FEW_PAIRS):
+            shared = sparse.csr_array(np.isin(np.arange(len(self.items)), allowed)[None])
+            own = shared[np.zeros_like(rows)] if own is None else own.multiply(shared).tocsr()
+        if own is not None:
+            found = top_k_among(self.item_index(mesh), rows, k, own > hidden)
+        elif allowed is None:
+            found = pruned_top_k(self.item_index(mesh), rows, k, hidden)
+        else:
+            index = index_items(self.scorer, allowed, Devices.of(mesh))
+            found = pruned_top_k(index, rows, k, hidden[:, allowed])
+        return _lists("user", self.users, rows, "item", self.items, *found)
+
+    def _recommend_from(self, history: Any, users: Any, choice: "_Choice") -> pd.DataFrame:
+        """Folds in those with a history. Others get their trained lists, or else popular items."""
+        history = arguments.read_history(history, self.items, self.kinds, self.rating_scale.counts)
+        asked = history.users if users is None else as_ids(users, "users").unique()
+        asked = as_ids("new") if users is None and asked.empty else asked
+        has_items = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
+        described = history.attributes.get("user", {"user": []})["user"]
+        has_history = asked.isin(history.users[has_items]) | asked.isin(described)
+        is_trained, lists = self.users.get_indexer(asked) >= 0, []
         if has_history.any():
-            lists.append(self.fold_in(history).recommend(asked[has_history], **options))
-        if (strangers := asked[~has_history]).size or not lists:
+            lists.append(self.fold_in(history)._recommend(asked[has_history], choice))
+        if (trained := asked[is_trained & ~has_history]).size:
+            lists.append(self._recommend(trained, choice))
+        if (strangers := asked[~is_trained & ~has_history]).size or not lists:
             _log.info("%d users have no known item, and get the popular ones.", len(strangers))
             nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
             scorer = Blocks({"popularity": Biases.of(self.popularity, len(strangers))})
             popular = dataclasses.replace(self, users=strangers, scorer=scorer, seen=nothing)
-            lists.append(popular.recommend(**options))
+            lists.append(popular._recommend(None, choice))
         table = pd.concat(lists, ignore_index=True)
         order = np.argsort(asked.get_indexer(table.user), kind="stable")
         return table.iloc[order].reset_index(drop=True)
 
-    def _user_positions(self, users: Any) -> np.ndarray:
-        hint = " For a new user, pass their feedback as `history` (--history)."
-        return _known(self.users, users, "user", hint)
 
-    def _is_table(self, items: Any) -> bool:
-        """Text is a path unless it is an item's id."""
-        is_path = isinstance(items, str) and items not in self.items
-        return is_path or isinstance(items, pd.DataFrame | os.PathLike)
+class _Choice(NamedTuple):
+    """The options of `recommend` that say what a list may hold, once they have been read."""
 
-    def _candidate_positions(self, candidates: Any) -> np.ndarray:
-        ids = read_items(candidates) if self._is_table(candidates) else as_ids(candidates).unique()
-        positions = self.items.get_indexer(ids)
-        if (unknown := ids[positions < 0]).size:
-            if unknown.size == ids.size:
-                raise InputError(f"The model knows none of the candidates, such as {unknown[0]!r}.")
-            _log.warning(
-                "%d unknown candidates, such as %r, are left out.", unknown.size, unknown[0]
-            )
-        return np.sort(positions[positions >= 0])
+    k: int
+    allowed: np.ndarray | pd.DataFrame | None
+    exclude: Feedback | pd.Index | Source | None
+    include_seen: bool
+    mesh: Mesh | None
 
 
 def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model:
@@ -310,14 +331,6 @@ def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model
 def check_list_length(k: int) -> None:
     if not isinstance(k, numbers.Integral) or k < 1:
         raise InputError(f"k must be a whole number, 1 or more; got {k!r}.")
-
-
-def _known(catalogue: pd.Index, ids: Any, noun: str, hint: str) -> np.ndarray:
-    ids = as_ids(ids).unique()
-    positions = catalogue.get_indexer(ids)
-    if (positions < 0).any():
-        raise InputError(f"The {noun} {ids[positions.argmin()]!r} was not in training.{hint}")
-    return positions
 
 
 def _lists(

@@ -20,12 +20,12 @@ from jaxrec.model import archive, migrations
 from jaxrec.model.flattening import flatten, unflatten
 
 FORMAT_VERSION = 3
-_CONFIGS = METHODS | {External.name: External}
 
 
 def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Writes a model's fields."""
     scorer, history = fields["scorer"], fields["loss_history"]
+    _check_loadable(fields["config"], scorer)
     header = {
         "method": fields["config"].name,
         "config": fields["config"].as_data(),
@@ -58,6 +58,31 @@ def load(path: str | os.PathLike[str], functions: dict[str, Any]) -> dict[str, A
         return _fields(header, arrays, functions)
 
 
+def _config_classes(base: type[Config] = Config) -> dict[str, type[Config]]:
+    """Every config that is imported, by name. A file never causes an import."""
+    found: dict[str, type[Config]] = {}
+    for cls in base.__subclasses__():  # In order of definition, so a notebook's latest stands.
+        found |= ({cls.name: cls} if "name" in vars(cls) else {}) | _config_classes(cls)
+    return found | METHODS | {External.name: External}
+
+
+def _check_loadable(config: Config, scorer: Blocks) -> None:
+    """Refuses to write a file that would not open as the same model."""
+    mine, name = type(config), getattr(config, "name", "")
+    named = _config_classes().get(name)
+    is_alike = named and named.method == mine.method and _settings(named) == _settings(mine)
+    if not is_alike and repr(named) != repr(mine):  # A notebook may have defined it again.
+        raise InputError(f"To be saved, {mine.__name__} needs a `name` that no other config has.")
+    declared = Blocks, *method_of(config).block_types
+    for block in (scorer, *scorer.blocks.values()):
+        if type(block) not in declared:
+            raise InputError(f"To be saved, {type(block).__name__} must be among the block_types.")
+
+
+def _settings(cls: type[Config]) -> set[str]:
+    return {field.name for field in dataclasses.fields(cls)}
+
+
 def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
     """A file never names code, so the user's own functions must be given again."""
     settings = _with_tuples(header["config"])
@@ -69,7 +94,7 @@ def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
         )
     for name in sorted(functions.keys() - own):
         raise InputError(f"it was not trained with a {name} of your own. Leave out {name}=.")
-    return _CONFIGS[header["method"]](**settings | functions).with_fallbacks()
+    return _config_classes()[header["method"]](**settings | functions).with_fallbacks()
 
 
 def _scorer(config: Config, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Blocks:
@@ -86,8 +111,11 @@ def _fields(
     header: dict[str, Any], arrays: dict[str, np.ndarray], functions: dict[str, Any]
 ) -> dict[str, Any]:
     _check_finite(arrays)
-    if header["method"] not in _CONFIGS:
-        raise InputError(f"its method {header['method']!r} needs a newer jaxrec.")
+    if header["method"] not in _config_classes():
+        raise InputError(
+            f"its method {header['method']!r} is not known. If it is your own, import its module "
+            "first. If not, upgrade jaxrec."
+        )
     users, items = _ids(header["users"]), _ids(header["items"])
     shape = len(users), len(items)
     ones, grades = np.ones(len(arrays["seen_items"]), bool), arrays.get("seen_grades")

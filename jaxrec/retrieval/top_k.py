@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from jaxrec.padding import pad_to
+from jaxrec.padding import pad_to, round_up
 from jaxrec.retrieval.blocks import SumRanker
 from jaxrec.retrieval.index import ItemIndex
 from jaxrec.sharding import REPLICATED, SHARDED, Devices, on_cpu
@@ -25,6 +25,7 @@ from jaxrec.sharding import REPLICATED, SHARDED, Devices, on_cpu
 _CACHED_SCORES, _ENOUGH_USERS, _MOST_SCORES = 2**20, 128, 8 * 10**6
 _SCORES_ON_ACCELERATORS = 2**27
 _CELLS_AT_ONCE = 2**13
+_EXACT_LENGTHS = 16
 
 
 def top_k(
@@ -49,6 +50,8 @@ def top_k(
     k, block = min(k, size), _block_size(-(-len(users) // devices.count), size)
     if not len(users):
         return np.zeros((0, k), np.int32), np.zeros((0, k), np.float32)
+    # Long lists are searched at a few lengths, which share compiled code.
+    length = k if k <= _EXACT_LENGTHS else min(round_up(k), size)
     step = block * devices.count
     masks = [m if m is None else _Mask(m, block, size, devices.count) for m in (hidden, demoted)]
 
@@ -56,7 +59,7 @@ def top_k(
         queries = index.scorer.queries(pad_to(users[start : start + step].astype(np.int32), step))
         cells = (mask and mask.from_row(start) for mask in masks)
         arrays = devices.shard_arguments((queries, *cells))
-        return _search(devices, index.items, index.ranker, *arrays, k=k)
+        return _search(devices, index.items, index.ranker, *arrays, k=length)
 
     # One block is searched while the next is made ready. On a mesh, they must start in order.
     starts = range(0, len(users), step)
@@ -66,8 +69,26 @@ def top_k(
     else:
         with ThreadPoolExecutor(3) as pool:
             found = list(pool.map(lambda start: jax.device_get(search(start)), starts))
-    items, scores = (np.concatenate(each)[: len(users)] for each in zip(*found, strict=True))
+    items, scores = (np.concatenate(each)[: len(users), :k] for each in zip(*found, strict=True))
     return items, scores
+
+
+def top_k_among(
+    index: ItemIndex, users: np.ndarray, k: int, allowed: sparse.csr_array
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lists of `top_k`, where each user chooses only from the true cells of a row.
+
+    Only those pairs are scored, by code whose shapes depend on neither their number nor `k`.
+    """
+    rows, places = allowed.nonzero()
+    scores = index.score_pairs(users[rows], places)
+    order = np.lexsort((places, -scores, rows))
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    kept, shape = ranks < k, (len(users), min(k, ranks.max(initial=0) + 1))
+    items, best = np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32)
+    items[rows[kept], ranks[kept]] = index.listed[places[order[kept]]]
+    best[rows[kept], ranks[kept]] = scores[order[kept]]
+    return items, best
 
 
 def _block_size(n_users: int, n_items: int) -> int:

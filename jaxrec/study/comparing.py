@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from tqdm.auto import tqdm
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.splitting import k_fold, split
 from jaxrec.errors import InputError
@@ -50,6 +50,8 @@ def compare(
         progress: whether to show a bar; by default in terminals and notebooks.
     """
     configs = _labelled(methods)
+    for given in (feedback, feedback if test is None else test):
+        require_feedback(given, "compare")
     if test is not None and by is not None:
         raise InputError("Give either `test` or `by`: each says what is held out.")
     if test is not None:

@@ -135,6 +135,14 @@ class Comparison:
         )
         return [list(map(escape, ["method", *metrics, *_TIMES.values()])), *body]
 
+    def _left_out(self) -> list[str]:
+        reasons = {
+            "unknown_rows": "test rows with a user or item that training lacks",
+            "hidden_pairs": "test pairs that training has too",
+        }
+        counts = self.runs.groupby("method")[list(reasons)].sum().max()
+        return [f"Left out: {counts[n]:,} {text}." for n, text in reasons.items() if counts[n]]
+
     def _notes(self, mark: str) -> list[str]:
         record, n_folds = self.record, self.runs.fold.nunique()
         versions = ", ".join(f"{name} {record['versions'][name]}" for name in ("jaxrec", "jax"))
@@ -143,6 +151,7 @@ class Comparison:
             f"Means with 95% intervals over users, on {n_folds} split{'s' * (n_folds > 1)}."
             + (f" For {', '.join(untested)}: over splits, with no test." if untested else ""),
             f"{mark}: the best, and any not told from it (paired t-tests, Holm's correction, 5%).",
+            *self._left_out(),
             "Times are for one split and all users, with compilation.",
             f"Seed {record['options']['seed']}; {versions}; {record['device']}; "
             f"data {record['data_sha256'][:12]}.",

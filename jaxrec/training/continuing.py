@@ -2,19 +2,14 @@
 
 import dataclasses
 
-import numpy as np
-import pandas as pd
-from scipy import sparse
-
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.grades import NEUTRAL, unpack
+from jaxrec.data.grades import DESCRIBING, lacking_from, with_pairs
 from jaxrec.errors import InputError
 from jaxrec.methods.base import Iterative, method_of
 from jaxrec.methods.config import Config
 from jaxrec.methods.features import frozen_in
 from jaxrec.model.model import Model
 
-_DESCRIBING = {"reviews", "aspects"}
 _SHAPING = "name", "rank", "free_rank", "target", "prior_side", "score"
 
 
@@ -49,34 +44,17 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
     )
     feedback = feedback.settled(start.rating_scale).reindex(users, items)
     _check_descriptions(feedback, start)
-    tables, past = dict(feedback.tables), _lacking(feedback, start)
-    if start.config.predicts_ratings and len(past):
-        assert start.rating_scale.scale is not None
-        low, high = start.rating_scale.scale
-        rated = past[past.sign != 0]
-        rated = rated.assign(rating=low + (high - low) * rated.grade.astype(float))
-        tables["ratings"] = pd.concat([rated, tables.get("ratings")], join="inner")
-    return dataclasses.replace(feedback, tables=tables | ({"past": past} if len(past) else {}))
-
-
-def _lacking(feedback: Feedback, start: Model) -> pd.DataFrame:
-    """User, item, grade and sign of the model's pairs that the feedback does not judge."""
-    packed = np.full(start.seen.nnz, NEUTRAL, np.uint8) if start.grades is None else start.grades
-    known = sparse.csr_array((packed, start.seen.indices, start.seen.indptr), start.seen.shape)
+    known = start.graded()
     known.resize(feedback.shape)
-    has_grades = start.grades is not None and not (
-        start.config.predicts_ratings and start.rating_scale.counts
-    )
-    judged = {k: t for k, t in feedback.tables.items() if k not in _DESCRIBING or not has_grades}
-    lacking = (known - known * dataclasses.replace(feedback, tables=judged).seen).tocoo()
-    if lacking.nnz and not has_grades:
+    as_ratings = start.config.predicts_ratings
+    has_grades = start.grades is not None and not (as_ratings and start.rating_scale.counts)
+    past = lacking_from(feedback, known, described=has_grades)
+    if len(past) and not has_grades:
         raise InputError(
-            f"The model has no grades for {lacking.nnz:,} pairs that this feedback lacks. Give the "
+            f"The model has no grades for {len(past):,} pairs that this feedback lacks. Give the "
             "earlier feedback too."
         )
-    table = pd.DataFrame({"user": lacking.row, "item": lacking.col}, dtype=np.int32)
-    table["grade"], table["sign"] = unpack(lacking.data)
-    return table
+    return with_pairs(feedback, past, as_ratings=as_ratings)
 
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:
@@ -84,7 +62,7 @@ def _check_descriptions(feedback: Feedback, start: Model) -> None:
     if (frozen := frozen_in(start.scorer)) is None:
         return
     lost = (frozen.praise + frozen.complaints).any(1)
-    for kind in feedback.tables.keys() & _DESCRIBING:
+    for kind in feedback.tables.keys() & DESCRIBING:
         items = feedback.tables[kind].item.to_numpy()
         lost[items[items < len(lost)]] = False
     if lost.any():

@@ -165,7 +165,9 @@ def test_the_top_quarter_of_the_scale_is_relevant():
         signs_of([3, 99], scale=(1, 5))
 
 
-@pytest.mark.parametrize("plays", [[1, 2, 40, 350_000], [1] * 40 + [2] * 9 + [3, 17]])
+@pytest.mark.parametrize(
+    "plays", [[1, 2, 40, 350_000], [1] * 40 + [2] * 9 + [3, 17], [1] * 40 + [2] * 9 + [3]]
+)
 def test_counts_are_all_relevant_and_the_log_says_so(plays, caplog):
     with caplog.at_level(logging.INFO):
         assert set(signs_of(plays)) == {1}
@@ -176,7 +178,7 @@ def test_sparse_input_keeps_zeros_and_empty_rows():
     matrix = sparse.coo_array(([0.0, 2.0, 5.0], ([0, 2, 2], [1, 0, 0])), shape=(3, 2))
     feedback = Feedback.from_sparse(matrix, items=["a", "b"])
     assert (feedback.shape, feedback.repeats) == ((3, 2), 1)
-    assert feedback.to_frame().to_numpy().tolist() == [["0", "b", 0], ["2", "a", 5]]
+    assert feedback.to_frame().to_numpy().tolist() == [["0", "b", 0], ["2", "a", 7]]
 
 
 @pytest.mark.parametrize("seed", range(16))

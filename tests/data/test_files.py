@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from jaxrec import InputError, read_feedback
-from jaxrec.data.io.reading import read_any_kind, read_items
+from jaxrec.data.io.reading import read_any_kind, read_candidates
 
 CLEAN = [["1", "007", 3.5], ["2", "7", 5.0]]
 SAME_AS_CLEAN = {
@@ -39,7 +39,7 @@ SAME_AS_CLEAN = {
     "one lone CR": "\nuser,item,rating\r1,007,3.5\n2,7,5\n",
     "stray bytes, unused": "note,user,item,rating\ncaf\udce9,1,007,3.5\n,2,7,5\n",
     "spaces and quotes": 'note user item rating\nx 1 007 3.5\n"a, b" 2 7 5\n',
-    "separators in notes": "1,007,3.5,9,a; b; c\n2,7,5,9,d\n",
+    "separators in notes": "1,007,3.5,a; b; c\n2,7,5,d\n",
     "name beside id": "user,user_id,item,rating\nann,1,007,3.5\nbo,2,7,5\n",
 }
 
@@ -89,7 +89,7 @@ def test_names_are_literal(tmp_path, name):
     assert rows(saved(folder, text, name), columns={"rating": "it's [1]*"}) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 @pytest.mark.parametrize("plain_rows", [0, 5000])
 def test_other_encodings_need_naming(tmp_path, encoding, plain_rows):
     text = "user,item,rating\n" + "a,b,1\n" * plain_rows + "zoë,café,4\n"
@@ -115,10 +115,10 @@ def test_other_encodings_need_naming(tmp_path, encoding, plain_rows):
         ("user,item\na,caf\udce9\n", "--encoding"),
         ("note,user,item\nx,a,caf\udce9\n", "--encoding"),
         ("who,what\nann,dune\n", "--columns"),
-        ("who,what,2024\n1,2,3\n", "--header=false"),
+        ("who,what,2024\n1,2,3\n", "header=false"),
         ("user,item,date\na,b,Mon 01/02/2024\na,b,Tue 02/01/2024\n", "--day_first"),
-        ("ann,dune\nbo,emma\n", "--header=false"),
-        ("0,1,2\n5,6,1\n", "--header=false"),
+        ("ann,dune\nbo,emma\n", "header=false"),
+        ("0,1,2\n5,6,1\n", "header=false"),
         ("user,movie_id,product_id\na,b,c\n", "'movie_id' or 'product_id'"),
         ("user,item,date\na,b,01/02/2024\na,b,02/01/2024\n", "--day_first"),
     ],
@@ -152,7 +152,7 @@ def test_more_options_settle_what_is_ambiguous(tmp_path):
     path = saved(tmp_path, 'user\titem\trating\n1\t"A" side\t3\n')
     assert rows(path, quotes=False) == [["1", '"A" side', 3]]
     path = saved(tmp_path, "user,item,rating,date,time\na,b,1,9,1\na,b,2,8,2\n")
-    with pytest.raises(InputError, match=r"'date' or 'time'.*--columns=timestamp"):
+    with pytest.raises(InputError, match=r"'date' or 'time'.*--columns=ratings.timestamp"):
         read_feedback(path)
     assert rows(path, columns={"timestamp": "date"}) == [["a", "b", 1]]
     assert rows(path, columns={"timestamp": None}) == [["a", "b", 2]]
@@ -178,7 +178,7 @@ def test_a_late_cell_is_read_as_an_early_one_would_be(tmp_path, late, expected):
 
 @pytest.mark.parametrize("text", [",item\n0,a b\n", "item,\na b,\n", '"","Item ID"\n"1","a b"\n'])
 def test_one_wanted_column_among_others(tmp_path, text):
-    assert read_items(saved(tmp_path, text)).tolist() == ["a b"]
+    assert read_candidates(saved(tmp_path, text)).item.tolist() == ["a b"]
 
 
 @pytest.mark.parametrize(
@@ -244,7 +244,7 @@ def test_attributes_as_people_keep_them(tmp_path, caplog):
     assert listed == [["a", "war", 1], ["a", "drama", 1]]
     with pytest.raises(InputError, match="row 3: it is the total"):
         read("item,war\na,1\nb,2\nTotal,3\n")
-    with pytest.raises(InputError, match="--header=false"):
+    with pytest.raises(InputError, match="header=false"):
         read("a,1,0\nb,0,1\n")
 
 

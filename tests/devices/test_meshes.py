@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jax
@@ -123,3 +124,24 @@ def test_a_mesh_that_the_caller_has_set_does_no_harm(config, halves):
         lists = model.recommend(mesh=mesh)
         assert jaxrec.evaluate(model, halves[1], mesh=mesh)["ndcg@10"] > 0
     assert (lists.item == expected.item).mean() > 0.95
+
+
+def test_sigterm_stops_two_processes_as_it_stops_one(tables, tmp_path):
+    tables["ratings"].to_csv(tmp_path / "r.csv", index=False)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        flags = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
+    flags += [f"--ratings={tmp_path}/r.csv", f"--out={tmp_path}/m", "--checkpoint_every=0"]
+    flags += ["--model=nmf", "--rank=4", "--epochs=1000000"]
+    both = [start(1, "-m", "jaxrec", "train", *flags, f"--process_id={n}") for n in (0, 1)]
+    try:
+        while not (tmp_path / "m.checkpoint").exists():
+            assert both[0].poll() is None
+            time.sleep(0.1)
+        for process in both:
+            process.terminate()
+        logs = [process.communicate(timeout=60)[1] for process in both]
+    finally:
+        for process in both:
+            process.kill()
+    assert [process.returncode for process in both] == [130, 130], logs
+    assert "Traceback" not in "".join(logs)

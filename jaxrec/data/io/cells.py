@@ -15,6 +15,7 @@ _POLARITIES = {"positive": 1, "pos": 1, "neutral": 0, "neu": 0, "negative": -1, 
 _is_whole_float = re.compile(r"-?(0|[1-9]\d{0,14})\.0").fullmatch
 _has_comma = re.compile(r"[-+]?\d+,\d+").fullmatch
 _may_be_thousands = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|z|[-+]\d\d:?\d\d)?|\d\d?\s*[ap]m"
 _NUMERIC_DATE = r"(?<![\d./:-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})"
 
 
@@ -77,6 +78,11 @@ def times(table: Table, day_first: bool | None) -> np.ndarray:
     if not isinstance(values, pd.DatetimeIndex):
         if np.isfinite(parse_numbers(values[:100])).all():
             return _as_numbers(table, "timestamp", codes, values)
+        if values.astype(str).str.fullmatch(_CLOCK, case=False).any():
+            raise InputError(
+                f"{table.name}: {table.headers['timestamp']!r} holds times of day with no date. "
+                "Join the two, or name the column of dates with --columns=timestamp=NAME."
+            )
         values = _parse_dates(table, values.astype(str).str[:100], day_first)
     if values.hasnans:
         position = int(values.isna()[codes].argmax())
@@ -109,13 +115,21 @@ def _float(cell: str) -> float:
         return np.nan
 
 
+def _without_thousands(cell: object, mark: str | None) -> object:
+    """A number without its marks for thousands, so that any other mark is the decimal one."""
+    if mark is None or not isinstance(cell, str):
+        return cell
+    ungrouped = re.sub(rf"(?<=\d){re.escape(mark)}(?=\d{{3}}(?!\d))", "", normalized(cell, "NFKC"))
+    return "" if mark in ungrouped.strip() else ungrouped.replace(",", ".")
+
+
 def _as_numbers(table: Table, role: str, codes: np.ndarray, values: pd.Index) -> np.ndarray:
-    parsed = parse_numbers(values)
+    parsed = parse_numbers(_without_thousands(value, table.thousands) for value in values)
     if (bad := ~np.isfinite(parsed)).any():
         position = int(bad[codes].argmax())
         cell = str(values[codes[position]])[:80]
         problem = (
-            "may have decimals or a mark for thousands. Save numbers without that mark."
+            "may have decimals or a mark for thousands. Name that mark with --thousands."
             if _may_be_thousands(cell)
             else "is not a plain number such as 1234 or 3.5."
         )

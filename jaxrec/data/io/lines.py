@@ -1,9 +1,8 @@
-"""The lines of a text file, whatever its encoding, line ends and compression."""
+"""The lines of a text file, whatever its encoding and line ends."""
 
 import codecs
 import contextlib
 import csv
-import gzip
 import itertools
 import re
 import tempfile
@@ -27,8 +26,13 @@ _KEPT_BYTE = re.compile("[\ud800-\udfff]")
 _BLANK_ROW = re.compile(r"\n[ \t,;|]++(?=\n|\Z)")
 
 
-def is_plain_utf8(path: Path, encoding: str) -> bool:
-    return path.suffix.lower() != ".gz" and codecs.lookup(encoding).name == "utf-8"
+def codec_of(path: Path, encoding: str) -> str:
+    """The given encoding, or for UTF-8, the one that a byte-order mark names."""
+    if codecs.lookup(encoding).name != "utf-8":
+        return encoding
+    with path.open("rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return "utf-16" if is_wide else "utf-8-sig"
 
 
 def count_lines(path: Path) -> int:
@@ -89,9 +93,7 @@ def too_long(what: str, size: int) -> str:
 
 
 def _open(path: Path, encoding: str, errors: str) -> IO[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    return opener(path, "rt", encoding=encoding, errors=errors)
+    return path.open(encoding=codec_of(path, encoding), errors=errors)
 
 
 def _rest_of_line(file: IO[str], begun: int = 0) -> str:

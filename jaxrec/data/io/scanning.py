@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from jaxrec.data.io.headers import Head, Layout
-from jaxrec.data.io.lines import MAX_LINE, STRAY, count_lines, is_plain_utf8, plain_copy, too_long
+from jaxrec.data.io.headers import Head, Layout, lists_hint
+from jaxrec.data.io.lines import MAX_LINE, STRAY, codec_of, count_lines, plain_copy, too_long
 from jaxrec.data.pairs import ITEM_ROLES
 from jaxrec.errors import InputError
 
@@ -37,10 +37,10 @@ def scan_text(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
 
     DuckDB stops in silence at a huge line or an unclosed quote, so both ways check its result.
     """
-    if is_plain_utf8(path, layout.encoding):
+    if codec_of(path, layout.encoding) == "utf-8-sig":
         # A file with one row on each line, and one kind of line end, needs no copy.
         with contextlib.suppress(InputError, UnicodeError), _database() as database:
-            cells = _fetch(_text_rows(database, path, head, layout, f"skip = {head.skip}"))
+            cells = _fetch(_text_rows(database, path, head, layout, f"skip = {head.skip}"), layout)
             if head.skip + len(cells) == count_lines(path):
                 return cells
             del cells
@@ -64,13 +64,13 @@ def scan_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
     call, wanted = _call("read_parquet", path), []
     if is_json:
         # Left to itself, DuckDB would rewrite ids that look like dates or UUIDs.
-        kept = ("DOUBLE", "BOOLEAN", "VARCHAR[]")
+        kept = ("DOUBLE", "BOOLEAN")
         fields = {name: kind if kind in kept else "VARCHAR" for name, kind in fields.items()}
         call = _call("read_json", path, _declared(fields))
     for role, n in head.positions.items():
         column, kind = f"#{n + 1}", list(fields.values())[n]
         if role == "attribute" and kind.endswith("[]"):
-            column = f"list_aggregate({column}, 'string_agg', '|')"
+            column = f"to_json({column})"
         wanted.append(f'{column}{"" if _FITS_NUMPY.fullmatch(kind) else "::VARCHAR"} AS "{role}"')
     with _database() as database:
         return _fetch(database.sql(f"SELECT {', '.join(wanted)} FROM {call}"))
@@ -100,10 +100,10 @@ def _scan_copy(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
         try:
             ((n_rows, has_end),) = rows.aggregate(f"count(*), bool_or({is_end})").fetchall()
         except duckdb.InvalidInputException as error:
-            raise _bad_line(str(error), head, layout.quotes) from error
+            raise _bad_line(str(error), head, layout) from error
         if not has_end:
             raise _open_quote(f"data row {n_rows + 1}")
-        return _fetch(rows.filter(f"NOT {is_end}"))
+        return _fetch(rows.filter(f"NOT {is_end}"), layout)
 
 
 def _text_rows(
@@ -123,8 +123,16 @@ def _text_rows(
 
 
 def _call(reader: str, path: Path, *options: str) -> str:
-    """Without these, `g[1].csv` is a pattern, and a folder named `user=9` adds a column."""
-    arguments = _literal(glob.escape(str(path))), "hive_partitioning = false", *options
+    """The SQL that reads a file, or all the Parquet parts in a folder.
+
+    Left to itself, DuckDB takes `g[1].csv` for a pattern, and a folder `user=9` for a column.
+    """
+    pattern = glob.escape(str(path)) + "/**/*.parquet" * path.is_dir()
+    has_partitions = path.is_dir() and any(path.glob("*=*"))
+    hive = (
+        f"hive_partitioning = {has_partitions}" + ", hive_types_autocast = false" * has_partitions
+    )
+    arguments = _literal(pattern), hive, *options
     return f"{reader}({', '.join(arguments)})"
 
 
@@ -137,17 +145,18 @@ def _literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
-def _bad_line(message: str, head: Head, quotes: bool) -> InputError:
+def _bad_line(message: str, head: Head, layout: Layout) -> InputError:
     """DuckDB's complaint, in terms of the file and of our own flags."""
     number = re.search(r"on Line: (\d+)", message)
     line = f"line {int(number[1]) + head.skip}" if number else "a line"
     if size := re.search(r"Actual Size: ?(\d+)", message):
         return InputError(too_long(line, int(size[1])))
     text = message.partition("Original Line: ")[2].strip().partition("\n")[0]
-    if "unterminated quote" in message or (quotes and text.count('"') % 2):
+    if "unterminated quote" in message or (layout.quotes and text.count('"') % 2):
         return _open_quote(line)
     return InputError(
         f"{line} is not {len(head.names)} columns separated by {head.separator!r}: {text[:80]!r}"
+        + lists_hint(layout, head.separator)
     )
 
 
@@ -158,11 +167,11 @@ def _open_quote(where: str) -> InputError:
     )
 
 
-def _fetch(rows: DuckDBPyRelation) -> pd.DataFrame:
+def _fetch(rows: DuckDBPyRelation, layout: Layout | None = None) -> pd.DataFrame:
     """Text comes back as numbers where that loses nothing, and otherwise as categories."""
     texts = [role for role, kind in zip(rows.columns, rows.types, strict=True) if kind == "VARCHAR"]
     quick = {role: f'"{role}"' for role in rows.columns if role not in texts}
-    for role in texts:
+    for role in () if layout and layout.thousands else texts:
         ways = (way.format(f'"{role}"') for way in _SHORTCUTS.get(role, ()))
         if way := next((way for way in ways if _takes_all(rows.limit(1000), role, way)), None):
             quick[role] = way

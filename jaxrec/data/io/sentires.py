@@ -15,7 +15,8 @@ import pandas as pd
 
 from jaxrec.data.io.headers import Layout
 from jaxrec.data.io.lines import first_rows, read_lines, split_line
-from jaxrec.data.io.tables import Table, naming_errors, open_path, tidied
+from jaxrec.data.io.tables import Table, tidied
+from jaxrec.data.io.unpacking import opened
 from jaxrec.errors import InputError
 
 _Mentions = list[tuple[str, ...]]
@@ -28,8 +29,7 @@ _is_numbered = re.compile(r"\d+:[-+]?[\d.]+").fullmatch
 
 def read_sentires(source: str | os.PathLike[str], layout: Layout) -> dict[str, Table] | None:
     """The file's `aspects`, and its `ratings` if it has any; None if it is in neither layout."""
-    with naming_errors(name := str(source), layout):
-        path, file_format = open_path(source)
+    with opened(name := str(source), layout.encoding) as (path, file_format):
         if file_format != "text":
             return None
         if not (found := _find_form(first_rows(path, layout.encoding, layout.quotes))):
@@ -47,7 +47,7 @@ def read_sentires(source: str | os.PathLike[str], layout: Layout) -> dict[str, T
     columns = "user", "item", "aspect", "opinion", "polarity"
     if form is _cornac:
         return {"aspects": _table(name, columns, mentions)}
-    names = _aspect_names(path, layout)
+    names = _aspect_names(Path(source).expanduser().with_name(path.name), layout)
     named = ((*row[:3], names.get(row[3], row[3]), *row[4:]) for row in mentions)
     return {
         "aspects": _table(name, columns, named),
@@ -86,10 +86,10 @@ def _without_blank_end(row: list[str]) -> list[str]:
 
 
 def _aspect_names(path: Path, layout: Layout) -> dict[str, str]:
-    featuremap = path.with_name(path.name.removesuffix(".gz")).with_suffix(".featuremap")
+    featuremap = path.with_suffix(".featuremap")
     if not featuremap.is_file():
         return {}
-    with naming_errors(str(featuremap), layout):
+    with opened(featuremap, layout.encoding):
         text = "\n".join(read_lines(featuremap, layout.encoding))
     return dict(re.findall(r"^(\d+)=([^=\n]+)", text, re.MULTILINE))
 

@@ -1,29 +1,24 @@
 """From a file or a data frame to a table whose columns are named by their roles."""
 
-import contextlib
 import logging
 import os
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from jaxrec.data.io import published
 from jaxrec.data.io.headers import Head, Layout, Splits, find_head, named_head
 from jaxrec.data.io.kinds import Schema
 from jaxrec.data.io.lines import HEAD_LINES, first_rows
+from jaxrec.data.io.unpacking import opened
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_FORMATS = {
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".zip", ".bz2", ".xz", ".zst", ".tar", ".xls", ".ods"), "unsupported"),
-    ".parquet": "parquet",
-    ".xlsx": "xlsx",
-}
+"""A path, or a frame of pandas, Polars, Arrow or any other library that Narwhals knows."""
 
 
 class Table(NamedTuple):
@@ -34,6 +29,7 @@ class Table(NamedTuple):
     unused: list[str]
     name: str
     from_file: bool
+    thousands: str | None = None
 
     def error(self, position: int, problem: str) -> InputError:
         label = self.cells.index[position]
@@ -46,15 +42,38 @@ class Table(NamedTuple):
             raise self.error(int(wrong.argmax()), problem)
 
 
-def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: str) -> Table:
-    """Reads delimited text, JSON (both may be gzipped), Parquet, xlsx or a frame."""
+def as_frame(source: object) -> pd.DataFrame | None:
+    """Any library's table as a pandas frame, or None if it is no table."""
     if isinstance(source, pd.DataFrame):
-        with naming_errors(name, layout):
-            head = named_head(list(source.columns), schemas, layout)
-        cells = source.iloc[:, list(head.positions.values())]
-    elif isinstance(source, str | os.PathLike):
-        with naming_errors(name := str(source), layout):
-            head, cells = _read_file(*open_path(source), schemas, layout)
+        return source
+    if not hasattr(source, "collect_schema") and not hasattr(source, "__arrow_c_stream__"):
+        return None
+    import narwhals  # Slow to import, and needless for pandas.
+
+    frame: Any = narwhals.from_native(source, pass_through=True)  # type: ignore[call-overload]
+    if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
+        return None
+    columns = frame.lazy().collect().to_dict().items()
+    # Converting whole frames would take PyArrow, and NumPy has no missing integers.
+    return pd.DataFrame(
+        {
+            n: pd.Series(c.to_list(), dtype=object) if c.null_count() else c.to_numpy()
+            for n, c in columns
+        }
+    )
+
+
+def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: str) -> Table:
+    """Reads a file in any of the formats of docs/input.md, or a frame."""
+    if from_file := isinstance(source, str | os.PathLike):
+        with opened(name := str(source), layout.encoding) as (path, file_format):
+            head, cells = _read_file(path, file_format, schemas, layout)
+    elif (frame := as_frame(source)) is not None:
+        try:
+            head = named_head(list(frame.columns), schemas, layout)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        cells = frame.iloc[:, list(head.positions.values())]
     else:
         raise InputError(
             f"{name} must be a path or a data frame, not {type(source).__name__}. "
@@ -62,52 +81,25 @@ def read_table(source: Source, schemas: Sequence[Schema], layout: Layout, name: 
         )
     cells.columns = list(head.positions)
     headers = {role: str(head.names[n]) for role, n in head.positions.items()}
-    unused = [
-        str(column) for n, column in enumerate(head.names) if n not in head.positions.values()
-    ]
-    table = Table(cells, headers, unused, name, from_file=not isinstance(source, pd.DataFrame))
-    return tidied(table) if table.from_file else table
+    unused = [str(c) for n, c in enumerate(head.names) if n not in head.positions.values()]
+    table = Table(cells, headers, unused, name, from_file, layout.thousands)
+    return tidied(table) if from_file else table
 
 
 def peek(source: Source, layout: Layout) -> Splits:
     """The rows among which a table's header is, if it has one."""
     if not isinstance(source, str | os.PathLike):
         return {"": [[str(name) for name in getattr(source, "columns", ())]]}
-    with naming_errors(str(source), layout):
-        path, file_format = open_path(source)
+    with opened(source, layout.encoding) as (path, file_format):
         if file_format == "text":
             return first_rows(path, layout.encoding, layout.quotes)
         if file_format == "xlsx":
             return _as_splits(_read_sheet(path, HEAD_LINES))
+        if file_format not in ("json", "parquet"):
+            return {"": [["user", "item", "rank" if file_format == "preflib" else "rating"]]}
         from jaxrec.data.io import scanning
 
         return {"": [list(scanning.record_fields(path, file_format == "json"))]}
-
-
-def open_path(source: str | os.PathLike[str]) -> tuple[Path, str]:
-    """The path of a file that can be read, and its format: text, json, parquet or xlsx."""
-    path = Path(source).expanduser().absolute()
-    if path.exists() and not path.is_file() and not path.is_dir():
-        raise InputError("a pipe can be read only once. Save it to a file first.")
-    path.open("rb").close()  # The system's own words for a missing file or a folder are clearest.
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if (file_format := _FORMATS.get(suffix, "text")) == "unsupported":
-        raise InputError(f"{suffix} is not read. Unpack it, or save it as .csv, .csv.gz or .xlsx.")
-    return path, file_format
-
-
-@contextlib.contextmanager
-def naming_errors(name: str, layout: Layout) -> Iterator[None]:
-    """Turns whatever goes wrong in reading into one line that names the file."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise InputError(
-            f"{name} is not {layout.encoding} text. Save it as UTF-8, or name its encoding "
-            "with --encoding, such as cp1252 or utf-16."
-        ) from error
-    except (InputError, OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def tidied(table: Table) -> Table:
@@ -146,6 +138,14 @@ def _trim(cell: object) -> object:
 def _read_file(
     path: Path, file_format: str, schemas: Sequence[Schema], layout: Layout
 ) -> tuple[Head, pd.DataFrame]:
+    if (cells := _read_published(path, file_format, layout)) is not None:
+        roles = next((s.roles for s in schemas if set(s.required) <= set(cells)), None)
+        if roles is None:
+            raise InputError(
+                f"it holds {', '.join(cells)}, and not {', '.join(schemas[0].required)}."
+            )
+        used = [role for role in cells if role in roles or (role == "list" and "rank" in roles)]
+        return Head(0, used, {role: n for n, role in enumerate(used)}), cells[used]
     if file_format == "xlsx":
         sheet = _read_sheet(path)
         head = find_head(_as_splits(sheet), schemas, layout)
@@ -158,6 +158,16 @@ def _read_file(
     fields = scanning.record_fields(path, file_format == "json")
     head = named_head(list(fields), schemas, layout)
     return head, scanning.scan_records(path, file_format == "json", fields, head)
+
+
+def _read_published(path: Path, file_format: str, layout: Layout) -> pd.DataFrame | None:
+    if layout.layout == "lists":
+        if file_format != "text":
+            raise InputError(f"only text has lists. Give --{layout.scope}layout=table.")
+        return published.read_lists(path, layout.encoding)
+    if file_format == "preflib":
+        return published.read_preflib(path, layout.encoding)
+    return published.read_matrix(path, file_format) if file_format in ("mtx", "npz") else None
 
 
 def _read_sheet(path: Path, n_rows: int | None = None) -> pd.DataFrame:

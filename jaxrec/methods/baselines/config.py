@@ -3,8 +3,14 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from jaxrec.memory import DEFAULT_MAX_BYTES
-from jaxrec.methods.config import Config, IterativeConfig, default, dislikes_switch, setting
+from jaxrec.methods.config import (
+    Config,
+    IterativeConfig,
+    default,
+    dislikes_switch,
+    memory_limit,
+    setting,
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -20,7 +26,7 @@ class InterestConfig(Config):
     """The settings of every method that learns from the matrix of interest."""
 
     use_dislikes: bool | None = dislikes_switch()
-    max_bytes: float = setting(16e9, "Refuse work that needs more memory.")
+    max_bytes: float = memory_limit()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,14 +47,7 @@ class ALS(InterestConfig, IterativeConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DenseConfig(InterestConfig):
-    """The settings of every method that holds a number for each pair of items."""
-
-    max_bytes: float = default(InterestConfig, "max_bytes", float(DEFAULT_MAX_BYTES))
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class EASE(DenseConfig):
+class EASE(InterestConfig):
     """A linear autoencoder (Steck 2019): each item is regressed on all the others."""
 
     name: ClassVar[str] = "ease"
@@ -108,7 +107,7 @@ class NNGK(InterestConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PersonalRank(DenseConfig):
+class PersonalRank(InterestConfig):
     """A random walk on the graph of users and items, which keeps restarting at the user."""
 
     name: ClassVar[str] = "personal_rank"

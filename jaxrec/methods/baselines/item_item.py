@@ -3,9 +3,10 @@
 from scipy import sparse
 
 from jaxrec.memory import require_fit
-from jaxrec.methods.baselines.config import NNGK, DenseConfig, ItemKNN
+from jaxrec.methods.baselines.config import NNGK, InterestConfig, ItemKNN
 from jaxrec.methods.blocks import Biases, Block, Blocks
 from jaxrec.methods.jpr.config import JPR
+from jaxrec.sharding import on_cpu
 
 
 def with_tie_breakers(
@@ -17,11 +18,11 @@ def with_tie_breakers(
     return Blocks({name: block, "item_bias": biases})
 
 
-def require_dense_fit(config: DenseConfig, n_items: int) -> None:
-    """Refuses a catalogue whose matrix cannot fit twice: the device gets a copy."""
+def require_dense_fit(config: InterestConfig, n_items: int) -> None:
+    """Refuses a catalogue whose matrix cannot fit as often as inverting and scoring hold it."""
     require_fit(
         f"{config.name} on {n_items:,} items",
-        2 * 4 * n_items**2,
+        (2 if on_cpu() else 5) * 4 * n_items**2,
         config.max_bytes,
         "Use item_knn or als, drop rare items with k_core",
     )

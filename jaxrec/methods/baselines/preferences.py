@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.pairs import weights_of
 
 MAX_LEVELS = 11
 
@@ -115,7 +116,7 @@ def _given(feedback: Feedback) -> np.ndarray:
     if table is None:
         return np.zeros((3, 0), np.int32)
     first, second = np.minimum(table.item_a, table.item_b), np.maximum(table.item_a, table.item_b)
-    lead = (table.label - 0.5) * np.sign(table.item_b - table.item_a)
+    lead = weights_of(table) * (table.label - 0.5) * np.sign(table.item_b - table.item_a)
     net = lead.groupby([table.user, first.rename("first"), second.rename("second")]).sum()
     net = net[net != 0]
     users, first, second = net.index.to_frame().to_numpy(np.int32).T

@@ -43,7 +43,7 @@ class PairwiseConfig(IterativeConfig):
     regularization_power: float = setting(
         0.25, "A row's penalty grows with its number of examples to this power.", at_most=1
     )
-    max_bytes: float = memory_limit(16e9)
+    max_bytes: float = memory_limit()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,8 @@ from jaxrec.methods.jpr.neighbours import neighbour_block
 from jaxrec.sharding import Layout
 
 _log = logging.getLogger(__name__)
+# How many tables of the factors' size a fit holds at its peak.
+_COPIES = 6
 
 for _config in (JPR, CPR, PUSH, BPR):
     register_config(_config)
@@ -63,7 +65,7 @@ def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None
     layout = Layout.of(feedback.shape, mesh)
     require_fit(
         f"Training {config.rank:,} factors for {n_users:,} users and {n_items:,} items",
-        3 * 4 * config.rank * (n_users / layout.devices.count + n_items),
+        _COPIES * 4 * config.rank * (n_users / layout.devices.count + n_items),
         config.max_bytes,
         "Lower rank, use more devices",
     )

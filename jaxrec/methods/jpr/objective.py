@@ -86,10 +86,12 @@ def unit(vectors: jax.Array) -> jax.Array:
     return vectors * jax.lax.rsqrt((vectors**2).sum(-1, keepdims=True) + 1e-12)
 
 
-def comparison_loss(config: JPR, scores: jax.Array, labels: jax.Array) -> jax.Array:
+def comparison_loss(
+    config: JPR, scores: jax.Array, labels: jax.Array, weights: jax.Array
+) -> jax.Array:
     """CPR's loss, for a pair that the user gave."""
     return config.pair_weight * losses.pairwise_log_loss(
-        scores[0], scores[1], labels, reduce_fn=None
+        scores[0], scores[1], labels, weights=weights, reduce_fn=None
     )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from jaxrec.data.pairs import weights_of
 from jaxrec.linalg.weighted import column_degrees
 from jaxrec.methods.jpr import objective
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
@@ -33,21 +34,24 @@ class Comparisons(NamedTuple):
     items_a: jax.Array
     items_b: jax.Array
     labels: jax.Array
+    weights: jax.Array
 
     def draws(self, config: PairwiseConfig, n_examples: int) -> int:
         return 0
 
     @classmethod
     def build(cls, table: pd.DataFrame, shape: tuple[int, int]) -> tuple["Comparisons", Sides]:
-        table = table.sort_values(["user", "item_a", "item_b", "label"])
+        table = table.assign(weight=weights_of(table))
+        table = table.sort_values(["user", "item_a", "item_b", "label", "weight"])
         users, a, b = (table[role].to_numpy() for role in ("user", "item_a", "item_b"))
-        term = cls._make((users, a, b, table.label.to_numpy(np.float32)))
+        term = cls._make((users, a, b, table.label.to_numpy(np.float32), weights_of(table)))
         by_item = np.bincount(np.concatenate([a, b]), minlength=shape[1])
         return term, Sides(2 * np.bincount(users, minlength=shape[0]), by_item)
 
     def batch(self, config: PairwiseConfig, pool: Histories, bits: jax.Array) -> Batch:
         items = jnp.stack([self.items_a, self.items_b])
-        return Batch(self.users, items, objective.comparison_loss, {"labels": self.labels})
+        targets = {"labels": self.labels, "weights": self.weights}
+        return Batch(self.users, items, objective.comparison_loss, targets)
 
 
 class RatingPairs(NamedTuple):

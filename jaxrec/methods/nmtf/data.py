@@ -11,6 +11,7 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.pairs import item_roles
+from jaxrec.data.signals import rated_rows
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import WeightedMatrix, column_degrees, degree_scales
 from jaxrec.memory import require_fit
@@ -122,10 +123,10 @@ def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_ar
         grades = np.nan_to_num(feedback.signals.grades, nan=0.5)
         targets = config.dislike_target + (1 - config.dislike_target) * grades
         return feedback.signals.matrix(targets, feedback.signals.in_use(config.use_dislikes))
-    table = feedback.tables.get("ratings")
-    if table is None or "rating" not in table:
+    if "rating" not in (table := rated_rows(feedback.tables, feedback.rating_scale)):
         return sparse.csr_array(feedback.shape)
-    return sparse.csr_array((table.rating, (table.user, table.item)), feedback.shape)
+    ratings = table.rating.clip(*feedback.rating_scale.scale or ())
+    return sparse.csr_array((ratings, (table.user, table.item)), feedback.shape)
 
 
 def encoding_of(config: PriorConfig) -> Encoding:

@@ -14,6 +14,8 @@ _WISHES = words("wish wished")
 _HYPOTHETICALS = words("could should would 'd need needs")
 _POSSESSION = words("is are was were 's has have had with")
 _UNSURPASSED = words("could ca can never")
+_NOBODY = words("nobody noone none")
+_ENDLESS_PRAISE = words("recommend praise rave say thank")
 
 
 def may_judge(tokens: list[Token], at: int) -> bool:
@@ -28,7 +30,7 @@ def judge(tokens: list[Token], at: int, aspect: str, is_predicate: bool) -> tupl
     lead = _lead(tokens, at)
     texts = {token.text for token in lead}
     degree = lead[0].text if lead else ""
-    negations = sum(token.role == "x" for token in lead)
+    negations = sum(token.role == "x" or token.text in _NOBODY for token in lead)
     is_comparative = lexicon.usual_tag(word) in ("JJR", "RBR") or degree == "more"
     polarity = -1 if word == "cheap" and texts & _IMPRESSIONS else _polarity_for(tokens[at], aspect)
 
@@ -36,6 +38,8 @@ def judge(tokens: list[Token], at: int, aspect: str, is_predicate: bool) -> tupl
         return word, polarity or -(degree in _POSSESSION)
     if _fails(tokens, at):
         return f"not {word}", -1
+    if negations and texts & _UNSURPASSED and _is_never_enough(tokens, at, texts):
+        return word, polarity
     if degree in _EXCESS:
         if negations:  # "not too good" is "not good", and "not too big" is praise
             return f"not {degree} {word}", -polarity or 1
@@ -57,6 +61,12 @@ def _fails(tokens: list[Token], at: int) -> bool:
     """Whether a token is the verb of a phrase such as "does not work"."""
     is_duty = tokens[at].role == "v" and tokens[at].text in wordlists.DUTIES
     return is_duty and at > 0 and tokens[at - 1].role == "x"
+
+
+def _is_never_enough(tokens: list[Token], at: int, lead: set[str]) -> bool:
+    """Whether the clause is like "I can't recommend it enough", where the negation is emphasis."""
+    clause = lead | {t.text for t in takewhile(lambda token: token.role != ";", tokens[at:])}
+    return "enough" in clause and bool((lead | {tokens[at].text}) & _ENDLESS_PRAISE)
 
 
 def _mood(tokens: list[Token], at: int) -> int:

@@ -13,6 +13,10 @@ from jaxrec.sentiment.emoji.spelling import JOINER, SPELLING, is_standard, plain
 _END_OF_TEXT = "\n"
 _find_spellings = regex.compile(f"{_END_OF_TEXT}|{SPELLING}").findall
 _looks_like_emoticon = regex.compile(r":\p{L}.+:|\[.*\p{Han}.*\]").fullmatch
+# Signs, arrows and bullets of ordinary text. They are emoji only when a selector asks for that.
+_is_text_symbol = regex.compile(
+    r"[\u00a9\u00ae\u203c-\u21aa\u24c2-\u25fc\u2934-\u2b07\u3030\u303d]\ufe0e?"
+).fullmatch
 _STICKER_SET = regex.compile(r"(?<=^\[)[a-z]+(?=\p{Han})")  # Weibo's [ppb鼓掌] is a drawn [鼓掌].
 
 
@@ -52,6 +56,8 @@ def count_emoji(
 
 def _emoji_in(spelling: str, known: Container[str]) -> list[str]:
     """What a match stands for: one emoji, none, or several that were joined to no effect."""
+    if _is_text_symbol(spelling):
+        return []
     plain = plain_form(spelling)
     if plain in known or is_standard(plain):
         return [plain]

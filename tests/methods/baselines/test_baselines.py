@@ -159,7 +159,9 @@ def test_fine_grades_are_merged_in_order():
     assert np.unique(levels).tolist() == [*range(MAX_LEVELS)] and (np.diff(levels) >= 0).all()
 
 
-@pytest.mark.parametrize("config", [EASE(), PersonalRank()], ids=lambda config: config.name)
+@pytest.mark.parametrize(
+    "config", [EASE(max_bytes=4e9), PersonalRank(max_bytes=4e9)], ids=lambda config: config.name
+)
 def test_a_catalogue_that_cannot_fit_is_refused(config):
     feedback = jaxrec.Feedback.from_sparse(sparse.eye_array(100_000))
     with pytest.raises(jaxrec.InputError, match=r"100,000 items .* 80 GB.*item_knn or als"):
@@ -170,8 +172,14 @@ def test_a_catalogue_that_cannot_fit_is_refused(config):
     ("config", "message"),
     [
         (ALS(rank=4096, max_bytes=1e10), r"rank 4096 on 100,000 users .* 13.1 GB.*Lower rank"),
-        (ItemKNN(neighbours=10**6), r"100,000 neighbours .* 100,000 items.* 240 GB.*Lower neigh"),
-        (NNGK(neighbours=10**4), r"10,000 neighbours .* 100,000 users.* 24 GB.*Lower neigh"),
+        (
+            ItemKNN(neighbours=10**6, max_bytes=1e10),
+            r"100,000 neighbours .* 100,000 items.* 240 GB.*Lower neigh",
+        ),
+        (
+            NNGK(neighbours=10**4, max_bytes=1e10),
+            r"10,000 neighbours .* 100,000 users.* 24 GB.*Lower neigh",
+        ),
     ],
 )
 def test_settings_that_cannot_fit_are_refused(config, message):

@@ -52,4 +52,4 @@ def test_mistakes_are_named():
     with pytest.raises(jaxrec.InputError, match="100 features, not 12 and 99"):
         fit_eszsl(*TRAINING).scores(features[:, 1:], attributes)
     with pytest.raises(jaxrec.InputError, match="Use fewer features"):
-        fit_eszsl(np.ones((2, 100_000)), [0, 1], np.eye(2))
+        fit_eszsl(np.ones((2, 100_000)), [0, 1], np.eye(2), max_bytes=4e9)

@@ -1,9 +1,10 @@
 import random
 import time
 
+import pandas as pd
 import pytest
 
-from jaxrec.sentiment.aspects import extract_mentions
+from jaxrec.sentiment.aspects import extract_mentions, mine_aspects
 from jaxrec.sentiment.aspects.sentences import MAX_SENTENCE_WORDS, split_sentences
 
 SALAD = """the a this it 's is not no too and or but , ; ( of for with to which great bad easy
@@ -124,3 +125,19 @@ def test_hostile_text_takes_little_time(unit):
 def test_rules_never_see_more_than_a_short_sentence():
     lengths = [len(words) for words in split_sentences("good lid and " * 10_000)]
     assert (max(lengths), sum(lengths)) == (MAX_SENTENCE_WORDS, 30_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Nobody likes the keyboard.", {("keyboard", -1)}),
+        ("No one likes the keyboard.", {("keyboard", -1)}),
+        ("I can't recommend the lens enough.", {("lens", 1)}),
+        ("I cannot praise the staff highly enough!", {("staff", 1)}),
+        ("I can't recommend the lens.", {("lens", -1)}),
+        ("The speaker is not loud enough.", {("speaker", -1)}),
+    ],
+)
+def test_negation_by_the_subject_and_for_emphasis(text, expected):
+    mentions = mine_aspects(pd.DataFrame({"user": ["u"], "item": "i", "text": text}))
+    assert set(zip(mentions.aspect, mentions.polarity, strict=True)) == expected

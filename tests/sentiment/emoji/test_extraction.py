@@ -10,6 +10,7 @@ JOINER = "\u200d"
 FAMILY = JOINER.join("👨👩👧")
 SCOTLAND = emoji.emojize(":Scotland:")
 LEXICON = builtin_lexicon()
+SELECTOR = "\ufe0f"  # Without it, signs such as (c) and arrows are text.
 ALIASES = {alias for entry in emoji.EMOJI_DATA.values() for alias in entry.get("alias", ())}
 
 
@@ -50,14 +51,14 @@ def test_a_lexicon_can_add_bracketed_words():
 def test_every_emoji_and_its_name_are_one_known_emoji():
     for spelling, entry in emoji.EMOJI_DATA.items():
         if entry["status"] != emoji.STATUS["component"] and entry["E"] <= 18:
-            (plain,) = extract_emoji(f"a{spelling}b", LEXICON)
+            (plain,) = extract_emoji(f"a{spelling}{SELECTOR * (len(spelling) == 1)}b", LEXICON)
             (named,) = extract_emoji(entry["en"], LEXICON)
             assert plain in LEXICON
             assert named == plain or entry["en"] in ALIASES
 
 
 def test_every_entry_of_the_lexicon_can_be_found():
-    assert extract_emoji(" ".join(LEXICON)) == list(LEXICON)
+    assert extract_emoji(" ".join(e + SELECTOR * (len(e) == 1) for e in LEXICON)) == list(LEXICON)
 
 
 def test_agrees_with_the_emoji_package_on_random_text():
@@ -87,3 +88,8 @@ def test_long_runs_take_linear_time(unit, found):
     start = time.process_time()
     assert len(extract_emoji("😀" + unit * 100_000)) == found
     assert time.process_time() - start < 3
+
+
+def test_a_symbol_shown_as_text_is_no_emoji():
+    assert extract_emoji("Acme™ Widget® ©2020 ▪ ↔ 😍") == ["😍"]
+    assert extract_emoji("™\ufe0f ❤") == ["™", "❤"]
