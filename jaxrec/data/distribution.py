@@ -7,6 +7,7 @@ import numpy as np
 # With fewer values than this, none can be told for a stray.
 _FEWEST_TO_TRIM = 20
 _CUSTOMARY_TOPS = 5, 10
+_MOST_STEPS = 21  # Of a scale on which a gap stands out.
 
 
 class Distribution(NamedTuple):
@@ -22,10 +23,23 @@ class Distribution(NamedTuple):
 
     @property
     def bulk(self) -> tuple[float, float]:
-        """The lowest and highest value, without the thousandth of the rows (or one) at each end."""
+        """The lowest and highest value that is no stray.
+
+        Strays are the thousandth of the rows (or one) at each end, and up to 3% that lie above a
+        gap in the values.
+        """
         size = int(self.counts.sum())
-        n_strays = max(size // 1000, 1) if size >= _FEWEST_TO_TRIM else 0
-        return self._at(n_strays), self._at(size - 1 - n_strays)
+        if size < _FEWEST_TO_TRIM:
+            return self._at(0), self._at(size - 1)
+        n_strays = max(size // 1000, 1)
+        low, high = self._at(n_strays), self._at(size - 1 - n_strays)
+        values = self.values[self.values >= low]
+        n_usual = np.searchsorted(values, self._at(int(0.97 * size) - 1), "right")
+        if 3 <= n_usual <= _MOST_STEPS:
+            steps = np.diff(values, append=np.inf)
+            is_gap = steps[n_usual - 1 :] > 1.5 * steps[: n_usual - 1].max()
+            high = min(high, float(values[n_usual - 1 + is_gap.argmax()]))
+        return low, high
 
     def scale(self) -> tuple[float, float]:
         """The ends of the rating scale. A few values far beyond the rest are not part of it.
@@ -53,7 +67,7 @@ class Distribution(NamedTuple):
         halves = len(first) == 3 and (first[:-1] >= 2 * first[1:]).all()
         if low in (0, 1) and halves and 2 * first[0] > size >= _FEWEST_TO_TRIM:
             return True
-        if low < 0 or self._at(size - 1 - (size >= _FEWEST_TO_TRIM)) <= 5:
+        if low < 0 or high <= 5:
             return False
         share_on_top = self.counts[self.values >= low + 0.75 * (high - low)].sum() / size
         is_crowded = self._at((size - 1) // 2) <= low + 0.2 * (high - low)

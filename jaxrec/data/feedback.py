@@ -74,6 +74,8 @@ class Feedback:
         ratings["rating"] = narrowed(entries.data.astype(np.float64))
         merged = summed(ratings)
         repeats = len(ratings) - len(merged)
+        if repeats and not rating_scale and (entries.data == 1).all():
+            rating_scale = {"counts": True}
         return cls(names[0], names[1], {"ratings": merged}, RatingScale(**rating_scale), repeats)
 
     @property

@@ -36,7 +36,10 @@ def ids_or_table(
         given = given if hasattr(given, "shape") or hasattr(given, "to_pylist") else list(given)
         if isinstance(next(iter(given), None), tuple | list | np.ndarray):  # type: ignore[call-overload]
             return as_source(given, name, columns)
-    return as_ids(given, name)
+    ids = as_ids(given, name)
+    if ids.size and ids.isin(["True", "False"]).all() and not ids.isin(items).any():
+        raise InputError(f"{name} must be ids, and not a mask. Pass model.items[mask].")
+    return ids
 
 
 def read_history(

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import logging
+import numbers
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import pandas as pd
 from jax.sharding import Mesh
 from tqdm.auto import tqdm
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
@@ -71,6 +72,8 @@ def fit(
         DivergenceError: if training leaves the finite numbers.
     """
     check_arguments(config, train, seed, patience)
+    if validation is not None and not isinstance(validation, numbers.Real):
+        require_feedback(validation, "validation")
     given = config
     if isinstance(start_from, Model):
         config = continuing.inherit(config, start_from)

@@ -118,6 +118,14 @@ def test_an_implausible_file_without_a_header_needs_places(line, places, expecte
     assert rows(with_flags("ratings", path, flag)) == [expected]
 
 
+def test_times_are_not_taken_for_ratings_and_no_name_is_ignored(saved):
+    path = saved("1,2,1511544070\n")
+    flag = advice("ratings", path, r"ratings.timestamp=\d")
+    assert "rating" not in with_flags("ratings", path, f"--columns={flag}").tables["ratings"]
+    with pytest.raises(InputError, match="no place"):
+        read_feedback(path, header=False, columns={"user": "shopper"})
+
+
 def test_taobaos_log_by_the_advice(saved):
     path = saved("1,11,9001,pv,1511544070\n1,12,9001,buy,1511544071\n")
     flag = advice("events", path).replace("=N", "={}").format(1, 2, 4) + ",events.timestamp=5"

@@ -49,6 +49,11 @@ def test_no_one_row_decides_what_the_others_mean(seed):
         assert (relevant([*values, stray])[:300] == relevant(values)).all()
 
 
+@pytest.mark.parametrize("strays", [[7, 7], [99, 99, 10]])
+def test_a_few_strays_above_a_gap_change_no_other(strays):
+    assert relevant([*STARS, *strays])[:100].sum() == 40
+
+
 def test_a_stray_rating_does_not_move_predicted_ratings():
     model = jaxrec.fit(jaxrec.NMF(rank=2, target="rating"), of([*STARS, 9999]))
     assert model.predict([("?", "?")]).score[0] == pytest.approx(3, abs=0.05)
@@ -102,6 +107,8 @@ def test_one_negative_count_leaves_them_counts():
 def test_a_cell_that_is_stored_three_times_is_their_sum():
     matrix = sparse.coo_array(([1.0, 2.0, 4.0, 3.0], ([0, 0, 0, 1], [1, 1, 1, 0])))
     assert Feedback.from_sparse(matrix).to_frame().rating.tolist() == [7, 3]
+    clicks = sparse.coo_array((np.ones(4), matrix.coords))
+    assert Feedback.from_sparse(clicks).signals.signs.tolist() == [1, 1]
 
 
 def test_later_counts_are_graded_as_in_training():

@@ -53,10 +53,10 @@ def test_polars_frames_and_series_are_read(model):
 
 @pytest.mark.parametrize("name", ["users", "history", "candidates", "exclude"])
 @pytest.mark.parametrize(
-    "value", [{"u": ["a"]}, [None], [("a",)], ["a", ("u", "b")], [np.nan]], ids=str
+    "value", [{"u": ["a"]}, [None], [("a",)], ["a", ("u", "b")], [np.nan], [True]], ids=str
 )
 def test_other_shapes_are_refused_by_name(name, value, model):
-    with pytest.raises(InputError, match=name):
+    with pytest.raises(InputError, match=name.removesuffix("s")):
         model.recommend(**{name: value})
 
 

@@ -12,6 +12,7 @@ from jaxrec.errors import InputError
 _log = logging.getLogger(__name__)
 _is_number = re.compile(r"\s*[-+]?\d+([.,]\d+)?(e[-+]?\d+)?\s*", re.IGNORECASE).fullmatch
 _is_fraction = re.compile(r"\s*[-+]?\d+[.,]\d*[1-9]\d*\s*").fullmatch
+_is_unix_time = re.compile(r"\s*(9|[12]\d)\d{8}(\d{3})?(\.\d+)?\s*").fullmatch
 _ID_ROLES = "user", "item", "item_a", "item_b", "winner", "loser"
 
 Splits: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
@@ -52,6 +53,8 @@ class Layout:
         are_places = all(n.isdecimal() and 0 < int(n) <= len(first) for n in given.values())
         if not given or not are_places or _is_numbering(first):
             return None
+        if len(set(given.values())) < len(given):
+            raise InputError(f"--columns gives two columns one place: {given}.")
         return {role: int(place) - 1 for role, place in given.items()}
 
 
@@ -162,6 +165,8 @@ def _headless(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> Head
     if layout.header is not False and (needs_header or not is_data):
         hint = "" if layout.header else f" If that line is data, pass --{layout.scope}header=false."
         raise _no_columns(first, schemas, layout, hint)
+    if any(layout.columns.get(role) is not None for schema in schemas for role in schema.roles):
+        raise _no_places(first, schemas, layout, "--columns names some that it has no place for")
     width = max(n for n, cell in enumerate(first, 1) if cell.strip())
     fitting = [s for s in schemas if len(s.required) <= width and not s.needs_header]
     if not fitting:
@@ -174,6 +179,9 @@ def _headless(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> Head
     for role, *cells in zip(roles, first, *rest, strict=False):
         if role in _ID_ROLES and sum(map(bool, map(_is_fraction, cells))) > len(cells) // 4:
             raise _no_places(first, schemas, layout, f"the {role} would be a fraction")
+        if role == "rating" and layout.columns.get(role, role) and all(map(_is_unix_time, cells)):
+            cause = f"the rating would be a time (add {layout.scope}timestamp=3 if it is)"
+            raise _no_places(first, schemas, layout, cause)
     positions = {role: n for n, role in enumerate(roles) if layout.columns.get(role, role)}
     return _unnamed(skip, first, positions, separator)
 
