@@ -71,23 +71,27 @@ class WeightedMatrix:
     @property
     def noise(self) -> float:
         """About the largest singular value that these entries would give with no pattern."""
-        return self.energy**0.5 * sum(size**-0.5 for size in self.occupied_shape)
+        return self._noise_in(self.occupied_shape)
+
+    def _noise_in(self, shape: tuple[int, ...]) -> float:
+        return self.energy**0.5 * sum(max(size, 1) ** -0.5 for size in shape)
 
     @functools.cached_property
     def penalty_unit(self) -> np.float32:
-        """The noise, as a penalty on both factors that erases every weaker singular value.
+        """The noise over all cells, as a penalty on both factors that erases all that is weaker.
 
-        On a handful of rows that could be all of them, so it stays well under the largest.
+        On a handful of rows that could be every singular value, so it stays well under the largest.
         """
+        noise = self._noise_in(self.scaled.shape)
         direction = np.random.default_rng(0).random(self.scaled.shape[1], np.float32)
         for _ in range(8):
             direction /= max(np.linalg.norm(direction), 1e-30)
             image = self.scaled @ direction
             largest = np.linalg.norm(np.asarray(image, np.float64))
-            if 0.6 * largest >= self.noise:  # Power iteration only raises its estimate.
+            if 0.6 * largest >= noise:  # Power iteration only raises its estimate.
                 break
             direction = self.scaled.T @ np.float32(image / max(largest, 1e-30))
-        return np.float32(min(self.noise, 0.6 * largest))
+        return np.float32(min(noise, 0.6 * largest))
 
     def on_devices(self, layout: Layout) -> "DeviceMatrix":
         """The same as a pytree, for products and ridge regressions under `jit`."""
