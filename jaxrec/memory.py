@@ -23,6 +23,11 @@ def require_fit(what: str, n_bytes: float, max_bytes: float, alternative: str) -
     )
 
 
+def with_scratch(n_bytes: float) -> float:
+    """A fit's arrays, and what compiling and running its kernels takes beside them."""
+    return n_bytes + min(n_bytes, 4e8)
+
+
 def memory_limit(max_bytes: float) -> float:
     """The given limit, or for 0, the bytes that this process can still get on its device."""
     return max_bytes or max(min(_free_bytes()), 0)

@@ -149,6 +149,16 @@ def test_marks_for_thousands(mark, cells, saved):
     assert read_feedback(path, thousands=mark).to_frame().rating.tolist() == [1234, 2.5]
 
 
+def test_points_among_whole_counts_may_mark_thousands(saved):
+    path = saved("user;item;plays\na;x;1.380\nb;y;49\n")
+    with pytest.raises(InputError, match=r"'1.380' may have decimals.*--thousands"):
+        read_feedback(path)
+    assert read_feedback(path, thousands=".").to_frame().rating.tolist() == [1380, 49]
+    assert read_feedback(path, thousands=",").to_frame().rating.tolist() == [1.38, 49]
+    means = saved("user;item;rating\na;x;3.667\nb;y;4\n")
+    assert read_feedback(means).to_frame().rating.tolist() == pytest.approx([3.667, 4])
+
+
 @pytest.mark.parametrize(
     ("owner", "content", "expected"),
     [

@@ -123,9 +123,19 @@ def _without_thousands(cell: object, mark: str | None) -> object:
     return "" if mark in ungrouped.strip() else ungrouped.replace(",", ".")
 
 
+def _points_for_thousands(values: pd.Index, parsed: np.ndarray) -> np.ndarray:
+    """Which cells are like 1.234, if all others are whole and some of those exceed a rating."""
+    marked = np.array([not str(value).strip().isdecimal() for value in values], bool)
+    are_grouped = all(isinstance(cell, str) and _may_be_thousands(cell) for cell in values[marked])
+    return marked & (are_grouped and parsed[~marked].max(initial=0) > 10)
+
+
 def _as_numbers(table: Table, role: str, codes: np.ndarray, values: pd.Index) -> np.ndarray:
     parsed = parse_numbers(_without_thousands(value, table.thousands) for value in values)
-    if (bad := ~np.isfinite(parsed)).any():
+    bad = ~np.isfinite(parsed)
+    if table.thousands is None and not bad.any():
+        bad = _points_for_thousands(values, parsed)
+    if bad.any():
         position = int(bad[codes].argmax())
         cell = str(values[codes[position]])[:80]
         problem = (

@@ -25,7 +25,7 @@ _ISO_DATE = (
 )
 _SHORTCUTS: dict[str, Sequence[str]] = {
     **dict.fromkeys(("user", "winner", "loser", *ITEM_ROLES), (_WHOLE,)),
-    "rating": (_NUMBER,),
+    "rating": (f"if({{0}} LIKE '%.___', NULL, {_NUMBER})",),  # That point may mark thousands.
     "timestamp": (_NUMBER, _ISO_DATE),
 }
 _END = "JAXREC_END_OF_FILE"

@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix, column_degrees
-from jaxrec.memory import require_fit
+from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.base import register_config
 from jaxrec.methods.blocks import Biases, Block
 from jaxrec.methods.jpr.aspects import Aspects, describe_items
@@ -25,8 +25,6 @@ from jaxrec.methods.jpr.neighbours import neighbour_block
 from jaxrec.sharding import Layout
 
 _log = logging.getLogger(__name__)
-# How many tables of the factors' size a fit holds at its peak.
-_COPIES = 6
 
 for _config in (JPR, CPR, PUSH, BPR):
     register_config(_config)
@@ -65,9 +63,9 @@ def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None
     layout = Layout.of(feedback.shape, mesh)
     require_fit(
         f"Training {config.rank:,} factors for {n_users:,} users and {n_items:,} items",
-        _COPIES * 4 * config.rank * (n_users / layout.devices.count + n_items),
+        _peak_bytes(config, feedback, layout),
         config.max_bytes,
-        "Lower rank, use more devices",
+        "Lower rank or any neighbours, use more devices",
     )
     data = Data(layout, liking_examples(config, feedback, layout))
     if isinstance(config, JPR):
@@ -89,6 +87,16 @@ def suggest(config: PairwiseConfig, feedback: Feedback) -> PairwiseConfig:
     if (feedback.signals.signs < 0).any():
         _log.info("With %.1f likes a user, dislike_weight=%s.", likes_each, *weight.values())
     return dataclasses.replace(config, **weight)
+
+
+def _peak_bytes(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> float:
+    """Six copies of the factors, the links of the neighbour block, and the examples."""
+    n_users, n_items = feedback.shape
+    factors = 6 * 4 * config.rank * (n_users / layout.devices.count + n_items)
+    n_links = 0
+    if isinstance(config, JPR) and config.block_weights["neighbours"]:
+        n_links = min(config.neighbours, n_items) * n_items
+    return with_scratch(factors + 48 * n_links + 150 * feedback.seen.nnz)
 
 
 def _check_own_loss(loss: Callable[..., Any]) -> None:

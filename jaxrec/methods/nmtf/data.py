@@ -14,7 +14,7 @@ from jaxrec.data.pairs import item_roles
 from jaxrec.data.signals import rated_rows
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import WeightedMatrix, column_degrees, degree_scales
-from jaxrec.memory import require_fit
+from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.features import Description, Encoding, describe, profile
 from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
@@ -172,7 +172,7 @@ def require_memory(config: FactorizationConfig, layout: Layout, n_frozen: int) -
     width = max(n_frozen + config.n_free, config.rank * config.learns_middle)
     require_fit(
         f"Training {width:,} factors for {rows.size:,} rows and {columns.size:,} columns",
-        4 * 6 * width * (rows.shard_size + columns.shard_size + width),
+        with_scratch(4 * 6 * width * (rows.shard_size + columns.shard_size + width)),
         config.max_bytes,
         "Lower rank, keep fewer aspects (--vocabulary) or attributes",
     )
