@@ -12,7 +12,8 @@ ReduceFn = Callable[..., jax.Array] | None
 def masked(values: ArrayLike, where: ArrayLike | None) -> jax.Array:
     """Floats, with zeros where masked. Masking the inputs keeps NaN out of the gradients too."""
     values = jnp.asarray(values)
-    values = values.astype(jnp.promote_types(values.dtype, jnp.float32))
+    if values.dtype != (dtype := jnp.promote_types(values.dtype, jnp.float32)):
+        values = values.astype(dtype)  # A needless cast would let a Python float widen the rest.
     return values if where is None else jnp.where(jnp.asarray(where), values, 0)
 
 

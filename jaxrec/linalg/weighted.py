@@ -127,4 +127,4 @@ def column_degrees(matrix: sparse.csr_array) -> np.ndarray:
 
 def degree_scales(degrees: np.ndarray, power: float) -> np.ndarray:
     """degree^-power, where a degree of 0 counts as 1."""
-    return (np.maximum(degrees, 1) ** -power).astype(np.float32)
+    return (np.maximum(degrees, 1.0) ** -power).astype(np.float32)

@@ -6,6 +6,7 @@ import pytest
 
 import jaxrec
 from jaxrec import InputError, evaluate, fit, read_feedback
+from jaxrec.model.arguments import pairs_in
 
 CONFIGS = {
     "jpr": jaxrec.JPR(rank=16),
@@ -46,7 +47,8 @@ def test_new_feedback_alone_adds_to_a_saved_model(config, story, tmp_path):
     whole = fit(config, everything)
 
     assert list(model.users[: len(start.users)]) == list(start.users) != list(model.users)
-    assert (model.pairs_in(everything) != model.seen).nnz == 0 and model.kinds == whole.kinds
+    assert (pairs_in(everything, model.users, model.items, "all") != model.seen).nnz == 0
+    assert model.kinds == whole.kinds
     popularity = model.popularity[model.items.get_indexer(whole.items)]
     np.testing.assert_allclose(popularity, whole.popularity, atol=1e-4)
     assert merit(model, test) > 0.95 * merit(whole, test)
