@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 C = TypeVar("C", bound=Config)
 Data = TypeVar("Data")
 State = TypeVar("State")
+T = TypeVar("T")
 Result = TypeVar("Result", bound=Blocks)
 
 Optimizer: TypeAlias = "optax.GradientTransformation | None"
@@ -105,3 +106,18 @@ def register_config(cls: type[Config]) -> None:
         return config
 
     jax.tree_util.register_pytree_node(cls, flatten, unflatten)
+
+
+def pytree_of(*names: str) -> Callable[[type[T]], type[T]]:
+    """Makes a class a pytree of its first fields. Under `jit`, the others have their defaults."""
+
+    def register(cls: type[T]) -> type[T]:
+        # `register_dataclass` would do, but its `drop_fields` fails in JAX 0.7.
+        jax.tree_util.register_pytree_node(
+            cls,
+            lambda node: ([getattr(node, name) for name in names], None),
+            lambda _, children: cls(*children),
+        )
+        return cls
+
+    return register

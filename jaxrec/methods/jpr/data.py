@@ -1,12 +1,10 @@
 """From feedback to the arrays that an epoch reads, and the blocks that need no training."""
 
 import dataclasses
-import functools
 import logging
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
@@ -15,7 +13,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix, column_degrees
 from jaxrec.memory import require_fit, with_scratch
-from jaxrec.methods.base import register_config
+from jaxrec.methods.base import pytree_of, register_config
 from jaxrec.methods.blocks import Biases, Block
 from jaxrec.methods.jpr.aspects import Aspects, describe_items
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
@@ -30,12 +28,7 @@ for _config in (JPR, CPR, PUSH, BPR):
     register_config(_config)
 
 
-@functools.partial(
-    jax.tree_util.register_dataclass,
-    data_fields=["layout", "liking", "catalogue", "least_squares", "start"],
-    meta_fields=[],
-    drop_fields=["fixed", "chances"],
-)
+@pytree_of("layout", "liking", "catalogue", "least_squares", "start")
 @dataclasses.dataclass(frozen=True)
 class Data:
     """What each block learns from, or None for a block that is left out.

@@ -81,6 +81,15 @@ class FactorizationConfig(IterativeConfig):
         if self.predicts_ratings and (self.use_dislikes is False or has_prior):
             raise InputError("use_dislikes and popularity_weight are for target=ranking.")
 
+    def refuse_idle_settings(self) -> None:
+        """Refuses what the solver would ignore. Only training asks, so saved models all open."""
+        stepping = self.optimizer, self.learning_rate
+        if self.solver != "optax" and stepping != (NMF.optimizer, NMF.learning_rate):
+            raise InputError(
+                f"solver={self.solver} has no optimizer or learning_rate. "
+                "Leave them out, or give solver=optax."
+            )
+
     @property
     def predicts_ratings(self) -> bool:
         return self.target == "rating"

@@ -1,10 +1,8 @@
 """Feedback as a problem to solve, and what it takes to turn the solution into scores."""
 
 import dataclasses
-import functools
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jax.sharding import Mesh
 from scipy import sparse
@@ -15,6 +13,7 @@ from jaxrec.data.signals import rated_rows
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import WeightedMatrix, column_degrees, degree_scales
 from jaxrec.memory import require_fit, with_scratch
+from jaxrec.methods.base import pytree_of
 from jaxrec.methods.features import Description, Encoding, describe, profile
 from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
@@ -62,12 +61,7 @@ class Context(NamedTuple):
     rating_range: np.ndarray
 
 
-@functools.partial(
-    jax.tree_util.register_dataclass,
-    data_fields=["problem"],
-    meta_fields=[],
-    drop_fields=["context"],
-)
+@pytree_of("problem")
 @dataclasses.dataclass(frozen=True)
 class Data:
     """The problem, and its context, which stays on the host."""
@@ -82,6 +76,7 @@ class Data:
 
 def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
     """Weighs the cells, and builds the frozen block."""
+    config.refuse_idle_settings()
     feedback = feedback.settled()
     matrix, mean, spread = _without_described(read_cells(config, feedback), feedback), 0.0, 1.0
     if config.predicts_ratings:

@@ -51,6 +51,7 @@ def epochs_of(
     config: FactorizationConfig, matrix: Matrix, frozen: Matrix | None = None, *, seed: int = 0
 ) -> Iterator[solvers.State]:
     """The state of `factorize` after each epoch, for callers with their own stopping rule."""
+    config.refuse_idle_settings()
     if config.predicts_ratings:
         raise InputError("factorize fits every cell. For target=rating, use jaxrec.fit.")
     if isinstance(config, PriorConfig) == (frozen is None):

@@ -140,12 +140,19 @@ def test_any_optax_transformation_serves_and_divergence_is_named(feedback):
         (NMF(), [[[1]], [[1]]], "has no frozen block"),
         (PENMTF(), [[[1]]], "needs a frozen block"),
         (PENMTF(), [[[1, 2]], [[1]]], "1 rows, but matrix has 2"),
+        (NMF(learning_rate=0.5), [[[1]]], "give solver=optax"),
         (NMF(max_bytes=100), [[[1]]], "GB.*Lower rank"),
     ],
 )
 def test_factorize_names_what_it_cannot_take(config, arrays, message):
     with pytest.raises(jaxrec.InputError, match=message):
         nmtf.factorize(config, *arrays)
+
+
+def test_fit_refuses_an_optimizer_that_the_solver_would_ignore():
+    train = jaxrec.read_feedback(**jaxrec.synthetic_tables(12, 16, items_per_user=5))
+    with pytest.raises(jaxrec.InputError, match="give solver=optax"):
+        jaxrec.fit(NMF(optimizer="sgd"), train)
 
 
 def test_a_learned_middle_loses_no_factor():
