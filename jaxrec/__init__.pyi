@@ -19,9 +19,12 @@ from .losses import push_loss as push_loss
 from .methods.baselines.config import ALS as ALS
 from .methods.baselines.config import EASE as EASE
 from .methods.baselines.config import NNGK as NNGK
+from .methods.baselines.config import BradleyTerry as BradleyTerry
+from .methods.baselines.config import ContentKNN as ContentKNN
 from .methods.baselines.config import ItemKNN as ItemKNN
 from .methods.baselines.config import PersonalRank as PersonalRank
 from .methods.baselines.config import Popularity as Popularity
+from .methods.baselines.config import RatingBiases as RatingBiases
 from .methods.hosvd.config import HOSVD as HOSVD
 from .methods.jpr.config import BPR as BPR
 from .methods.jpr.config import CPR as CPR

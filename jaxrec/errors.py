@@ -1,5 +1,7 @@
 """The errors that a user can mend. The command line prints them without a traceback."""
 
+import inspect
+
 
 class JaxrecError(Exception):
     """Its message names the cause and the mend, in a line or two."""
@@ -11,3 +13,16 @@ class InputError(JaxrecError, ValueError):
 
 class DivergenceError(JaxrecError, FloatingPointError):
     """Training left the finite numbers."""
+
+
+def accepts(function: object, *arguments: object, **named: object) -> bool:
+    """Whether something can be called with these arguments, as far as its signature says."""
+    if not callable(function):
+        return False
+    try:
+        inspect.signature(function).bind(*arguments, **named)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions have no signature.
+        return True
+    return True

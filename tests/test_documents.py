@@ -19,7 +19,8 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
     text, names = page.read_text("utf-8"), {}
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    tables["ratings"].to_csv("ratings.csv", index=False)
+    for kind in ("ratings", "comparisons"):
+        tables[kind].to_csv(f"{kind}.csv", index=False)
     for kind, table in jaxrec.synthetic_tables(
         100, 40, items_per_user=15, kinds=["reviews", "comments"]
     ).items():

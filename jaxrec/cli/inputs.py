@@ -14,7 +14,7 @@ from jaxrec.files import check_writable
 _FILE_FLAGS = (
     *options.FEEDBACK_KINDS,
     *("model_file", "history", "candidates", "exclude", "pairs", "lexicon", "test", "repeat"),
-    *("start_from", "flagfile", "models"),
+    *("start_from", "flagfile", "models", "item_table", "per"),
 )
 
 

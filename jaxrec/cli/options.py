@@ -105,9 +105,9 @@ SETTINGS_BY_METHOD = [
 ]
 SEED = flag("seed", int, "Seed of every random draw.", 0)
 HOLDING_OUT = [
-    flag("test_fraction", float, "Share of the pairs that --by holds out.", 0.2),
+    flag("test_fraction", float, "The share that --by holds out.", 0.2),
+    flag("history_fraction", float, "With --by=new_users, the share of pairs to fold in.", 0.8),
     flag("k_core", int, "First keep only users and items with this many of each other."),
-    SEED,
 ]
 DEVICES = [
     flag("devices", str, "How many devices share the users, or all. By default, one."),
@@ -118,6 +118,14 @@ DEVICES = [
 ]
 FLAGFILE = flag("flagfile", list, "A file of more flags, one on each line.")
 K = flag("k", int, "Length of a list.", 10)
+LENGTHS = flag("k", list, "Length of a list, or several: 20,50,100.", "10")
+NEGATIVES = flag("negatives", int, "Rank each user's test items among so many sampled others.")
+HISTORY = flag("history", str, "File of new users' feedback, of the kind that its header names.")
+CANDIDATES = flag(
+    "candidates", str, "File of items to choose from; with a user column, each user's own."
+)
+ITEM_TABLE = flag("item_table", str, "File of item and more columns to show, such as a title.")
+PROTOCOLS = "random, user, last, time, new_users, new_items or comparison"
 MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
 OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")
 
@@ -128,6 +136,14 @@ def define(group: Sequence[Flag]) -> flags.FlagValues:
     for add in group:
         add(values)
     return values
+
+
+def whole_numbers(values: flags.FlagValues, name: str) -> list[int]:
+    """The value of a flag that takes one whole number or several."""
+    entries = getattr(values, name)
+    if not all(entry.isdecimal() for entry in entries):
+        raise InputError(f"--{name} takes whole numbers; got {','.join(entries)}.")
+    return list(map(int, entries))
 
 
 def given_settings(values: flags.FlagValues) -> dict[str, Any]:

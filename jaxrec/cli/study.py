@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -37,10 +38,10 @@ def compare(flags: FlagValues) -> None:
     inputs = {"feedback": reading, "k_core": flags.k_core, "test": flags.test}
     if flags.repeat is None:
         configs, (feedback, test) = _configs(flags), _read(**inputs)
-        names = "folds", "by", "test_fraction", "k", "metrics", "seed"
-        result = jaxrec.compare(
-            configs, feedback, test=test, **{n: getattr(flags, n) for n in names}
-        )
+        names = "folds", "by", "test_fraction", "history_fraction", "negatives", "metrics"
+        how = {name: getattr(flags, name) for name in names}
+        how |= {name: options.whole_numbers(flags, name) for name in ("k", "seed")}
+        result = jaxrec.compare(configs, feedback, test=test, **how)
     else:
         record = _load_record(flags.repeat)
         # Files that have moved can be named again.
@@ -68,11 +69,29 @@ def tune(flags: FlagValues) -> None:
         feedback_of(flags),
         fixed=options.given_settings(flags),
         validation_fraction=flags.validation_fraction,
+        by=flags.by,
+        space=flags.space and dict(_span(config, entry) for entry in flags.space),
         trials=flags.trials,
         metric=flags.metric,
         seed=flags.seed,
     )
     write_text(result.flagfile(), flags.out)
+
+
+def _span(config: Config, entry: str) -> tuple[str, Any]:
+    """Reads `name=low:high` or `name=a/b/c`, each value as that setting's flag would be."""
+    name, _, text = entry.partition("=")
+    if name not in vars(config) or not text:
+        raise InputError(
+            f"--space takes settings of {config.name}, as in name=low:high or name=a/b/c; got "
+            f"{entry!r}."
+        )
+    parser = options.define(options.METHOD)[name].parser
+    try:
+        values = [parser.parse(value) for value in re.split("[:/]", text)]
+    except ValueError as error:
+        raise InputError(f"--space={entry}: {error}") from error
+    return name, tuple(values) if ":" in text else values
 
 
 def _read(feedback: dict[str, Any], k_core: int | None, test: str | None) -> tuple[Any, Any]:

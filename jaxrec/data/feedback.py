@@ -139,6 +139,22 @@ class Feedback:
         sentiment = self.pair_sentiment if len(self.tables.get("comments", ())) else None
         return Signals.of(self.seen, self.tables, self.settled().rating_scale, sentiment)
 
+    def pair_times(self, purpose: str) -> np.ndarray:
+        """For each entry of `seen`, the time of its latest row, or -inf if no row has a time."""
+        if self.undated:
+            raise InputError(next(iter(self.undated.values())))
+        times = np.full(self.seen.nnz, -np.inf)
+        dated = [table for table in self.tables.values() if "timestamp" in table]
+        if not dated:
+            raise InputError(
+                f"{purpose} needs a timestamp column. If the times have another header, name it "
+                "with --columns=timestamp=NAME."
+            )
+        for table in dated:
+            for role in item_roles(table):
+                np.maximum.at(times, self.locate(table, role), table.timestamp.to_numpy(float))
+        return times
+
     def attribute_matrix(self, owner: str, names: pd.Index | None = None) -> sparse.csr_array:
         """Users or items x attributes: those with the given names, or else all in sorted order."""
         table, ids = self.attributes[owner], self.items if owner == "item" else self.users

@@ -7,6 +7,7 @@ import pandas as pd
 
 from jaxrec.data.feedback import Feedback, widened
 from jaxrec.data.pairs import item_roles
+from jaxrec.data.splitting import HeldOut
 
 _ROWS_AT_ONCE = 2**21
 
@@ -28,6 +29,10 @@ def fingerprint(feedback: Feedback) -> str:
         hashes.sort()
         digest.update(name.encode())
         digest.update(hashes.data)
+    if isinstance(feedback, HeldOut):
+        history, candidates = feedback.history, feedback.candidates
+        protocol = history and fingerprint(history), candidates is not None and list(candidates)
+        digest.update(repr((*protocol, feedback.seen_comparisons)).encode())
     return digest.hexdigest()
 
 

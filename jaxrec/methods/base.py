@@ -11,7 +11,8 @@ from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.hiding import Hidden
-from jaxrec.methods.blocks import Block, Blocks
+from jaxrec.errors import InputError
+from jaxrec.methods.blocks import Biases, Block, Blocks, FactorBlock, PastItems
 from jaxrec.methods.config import Config
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Method(Generic[C]):
             merit.
     """
 
-    block_types: tuple[type[Block] | type[Blocks], ...]
+    block_types: tuple[type[Block] | type[Blocks], ...] = (FactorBlock, Biases, PastItems)
     takes_mesh: bool = False
     suggest: Callable[[C, Feedback], C] | None = None
     weigh: Callable[[Any, Any, Blocks, Hidden], tuple[C, float]] | None = None
@@ -86,16 +87,19 @@ def method_of(config: C) -> Method[C]:
     """The config's method, imported if the config only names it."""
     cls: type = type(config)
     register_config(cls)
-    method = config.method
-    return pkgutil.resolve_name(method) if isinstance(method, str) else method
+    method = getattr(config, "method", None)
+    method = pkgutil.resolve_name(method) if isinstance(method, str) else method
+    if not isinstance(method, Method):
+        raise InputError(f"{config.name} needs a `method`, such as ClosedForm(solve=...).")
+    return method
 
 
 @functools.cache
 def register_config(cls: type[Config]) -> None:
     """Makes a config a pytree whose leaves are its floats and `epochs`, which no step reads."""
-    fields = dataclasses.fields(cls)
-    traced = [f.name for f in fields if f.metadata["kind"] is float or f.name == "epochs"]
-    static = [field.name for field in fields if field.name not in traced]
+    details = cls.details()
+    traced = [name for name in details if details[name]["kind"] is float or name == "epochs"]
+    static = [name for name in details if name not in traced]
 
     def flatten(config: Config) -> tuple[list[object], tuple[object, ...]]:
         return [getattr(config, n) for n in traced], tuple(getattr(config, n) for n in static)

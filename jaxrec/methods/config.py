@@ -1,9 +1,11 @@
 """What all configs share: settings that describe and check themselves."""
 
 import dataclasses
+import functools
+import inspect
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from jaxrec.errors import InputError
@@ -61,12 +63,15 @@ class Config:
     """A method's settings, as plain data.
 
     Attributes:
-        name: the method's name on the command line and in saved models.
+        name: the method's name on the command line and in saved models; by default the class's.
         method: a `Method` of `methods.base`, or "module:NAME" to import one when it is needed.
     """
 
     name: ClassVar[str]
     method: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
 
     @property
     def predicts_ratings(self) -> bool:
@@ -74,9 +79,15 @@ class Config:
         return False
 
     @property
+    def validation_split(self) -> str:
+        """The `by` of the split that tuning and early stopping validate on."""
+        return "user"
+
+    @property
     def open_settings(self) -> tuple[str, ...]:
         """The names of the settings that are left for `fit` to choose."""
-        return tuple(name for name, value in vars(self).items() if value is None)
+        details = self.details()
+        return tuple(n for n, v in vars(self).items() if v is None and "fallback" in details[n])
 
     @property
     def open_weights(self) -> tuple[str, ...]:
@@ -90,8 +101,7 @@ class Config:
 
     def with_fallbacks(self) -> Self:
         """The config with a fixed value for every open setting, so that `fit` chooses nothing."""
-        fields = [field for field in dataclasses.fields(self) if field.name in self.open_settings]
-        fallbacks = {field.name: field.metadata["fallback"] for field in fields}
+        fallbacks = {name: self.details()[name]["fallback"] for name in self.open_settings}
         return dataclasses.replace(self, **fallbacks) if fallbacks else self
 
     def as_data(self) -> dict[str, Any]:
@@ -99,10 +109,34 @@ class Config:
         return {name: OWN if callable(value) else value for name, value in vars(self).items()}
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
+        for name, details in self.details().items():
+            value = getattr(self, name)
             if not hasattr(value, "aval"):  # A traced value cannot be looked at.
-                object.__setattr__(self, field.name, _checked(field, value))
+                object.__setattr__(self, name, _checked(name, details, value))
+
+    @classmethod
+    @functools.cache
+    def details(cls) -> dict[str, Mapping[str, Any]]:
+        """Each setting's kind and limits. A plain field has those that it inherits, if any."""
+        details: dict[str, Mapping[str, Any]] = {}
+        for base in reversed(cls.__mro__):
+            own, annotated = "__dataclass_fields__" in vars(base), inspect.get_annotations(base)
+            ignored = {name for name in vars(base) if name in details and name not in annotated}
+            if not own and issubclass(base, Config):
+                ignored |= {name for name, kind in annotated.items() if "ClassVar" not in str(kind)}
+            if ignored:
+                raise InputError(
+                    f"{base.__name__} would ignore its {min(ignored)}. Give that a type "
+                    "annotation, and the class @dataclasses.dataclass(frozen=True, kw_only=True)."
+                )
+            for field in dataclasses.fields(base) if own else ():
+                kind = (
+                    type(field.default) if isinstance(field.default, int | float | str) else object
+                )
+                kind = float if field.type in (float, "float") else kind
+                plain = setting(kind(), "", at_least=-math.inf).metadata
+                details[field.name] = field.metadata or details.get(field.name, plain)
+        return details
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
@@ -123,10 +157,10 @@ class IterativeConfig(Config):
     epochs: int = setting(15, "Passes over the feedback.", at_least=1)
 
 
-def _checked(field: dataclasses.Field, value: Any) -> Any:
-    low, high, choices = (field.metadata[key] for key in ("at_least", "at_most", "choices"))
-    kind, or_function = field.metadata["kind"], field.metadata["or_function"]
-    if (value is None and "fallback" in field.metadata) or (or_function and callable(value)):
+def _checked(name: str, details: Mapping[str, Any], value: Any) -> Any:
+    low, high, choices = (details[key] for key in ("at_least", "at_most", "choices"))
+    kind, or_function = details["kind"], details["or_function"]
+    if (value is None and "fallback" in details) or (or_function and callable(value)):
         return value
     if kind in (int, float):
         allowed: Any = numbers.Integral if kind is int else numbers.Real
@@ -139,4 +173,4 @@ def _checked(field: dataclasses.Field, value: Any) -> Any:
     else:
         expected = f"one of {', '.join(choices)}" if choices else f"a {kind.__name__}"
         expected += ", or in Python a function" * or_function
-    raise InputError(f"{field.name} must be {expected}; got {value!r}.")
+    raise InputError(f"{name} must be {expected}; got {value!r}.")

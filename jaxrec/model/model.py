@@ -22,20 +22,19 @@ from jaxrec.data.io.tables import Source
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
 from jaxrec.methods.baselines.popularity import popularity
-from jaxrec.methods.blocks import Biases, Blocks, FactorBlock, Question
+from jaxrec.methods.blocks import Biases, Blocks, Question
 from jaxrec.methods.config import Config
-from jaxrec.methods.external import External
+from jaxrec.methods.external import External, GivenScores, UserScores, factor_blocks
 from jaxrec.methods.features import frozen_in
-from jaxrec.model import arguments, storage
+from jaxrec.model import arguments, storage, tables
 from jaxrec.model.arguments import known_positions, pairs_in
-from jaxrec.retrieval.index import ItemIndex, index_items
-from jaxrec.retrieval.pruning import pruned_top_k
-from jaxrec.retrieval.top_k import top_k, top_k_among
+from jaxrec.model.item_table import read_item_table
+from jaxrec.model.vectors import Vectors, vectors_of
+from jaxrec.retrieval.blocks import Sum
+from jaxrec.retrieval.search import Search
 from jaxrec.sharding import Devices, outside_any_mesh
 
 _log = logging.getLogger(__name__)
-# Up to so many pairs of users and candidates are scored one by one, which compiles nothing new.
-_FEW_PAIRS = 2**14
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +68,10 @@ class Model:
     @classmethod
     def of(cls, config: Config, train: Feedback, scorer: Blocks) -> "Model":
         """Joins a scorer to the ids and history of the feedback that it was trained on."""
+        if not isinstance(scorer, Blocks) or scorer.shape != train.shape:
+            raise InputError(
+                f"{config.name} must give Blocks({{name: block}}) of shape {train.shape}."
+            )
         train = train.settled()
         packed = pack(train.signals)
         known = train.seen, popularity(train), tuple(train.tables), train.rating_scale
@@ -87,17 +90,26 @@ class Model:
         Their rows follow `train.users` and `train.items`.
         """
         require_feedback(train, "from_factors")
-        biases = np.zeros(np.shape(item_factors)[:1]) if item_biases is None else item_biases
-        arrays = [np.array(array, np.float32) for array in (user_factors, item_factors, biases)]
-        (n_users, n_items), rank = train.shape, arrays[0].shape[-1]
-        expected = [(n_users, rank), (n_items, rank), (n_items,)]
-        if (found := [array.shape for array in arrays]) != expected:
-            raise InputError(
-                f"The factors and biases must have the shapes {expected}, not {found}."
-            )
-        if not all(np.isfinite(array).all() for array in arrays):
-            raise InputError("The factors hold NaN or infinity.")
-        return cls.of(External(), train, Blocks({"factors": FactorBlock(*arrays)}))
+        blocks = factor_blocks(train.shape, user_factors, item_factors, item_biases)
+        return cls.of(External(), train, blocks)
+
+    @classmethod
+    def from_scores(
+        cls,
+        train: Feedback,
+        scores: UserScores,
+        fold_in: Callable[[Feedback], UserScores] | None = None,
+    ) -> "Model":
+        """Wraps any model of your own, so that it can recommend and be evaluated and compared.
+
+        Args:
+            train: what it was trained on.
+            scores: from an array of positions in `train.users` to an array of `[users, items]`,
+                whose columns follow `train.items`. It is called with a block of users at a time.
+            fold_in: from new users' feedback, over `train.items`, to such a function for them.
+        """
+        require_feedback(train, "from_scores")
+        return cls.of(External(), train, GivenScores({}, scores, train.shape, fold_in))
 
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
@@ -112,6 +124,8 @@ class Model:
         candidates: Any = None,
         exclude: Any = None,
         include_seen: bool = False,
+        item_table: Any = None,
+        integer_ids: bool = False,
         mesh: Mesh | None = None,
     ) -> pd.DataFrame:
         """The best `k` items for each user, as a frame of user, rank (from 1), item and score.
@@ -127,6 +141,10 @@ class Model:
             exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, a list
                 of pairs, or a path or frame with `user` and `item` columns).
             include_seen: whether lists may hold items that their user has seen.
+            item_table: more columns for each item, such as its title: a path or frame with an
+                `item` column, or a mapping from ids to titles.
+            integer_ids: whether to give ids as integers and not as text, to merge with a frame
+                that has them so. It applies to users, and to items, if all of theirs are integers.
             mesh: devices to share the users.
         """
         check_list_length(k)
@@ -136,12 +154,14 @@ class Model:
         if exclude is not None and not isinstance(exclude, Feedback):
             exclude = arguments.ids_or_table(exclude, "exclude", self.items)
         choice = _Choice(k, allowed, exclude, include_seen, mesh)
-        if history is not None:
-            return self._recommend_from(history, users, choice)
-        return self._recommend(users, choice)
+        if history is None:
+            lists = self._recommend(users, choice)
+        else:
+            lists = self._recommend_from(history, users, choice)
+        return self._presented(lists, "item", item_table, integer_ids)
 
     @outside_any_mesh
-    def predict(self, pairs: Any) -> pd.DataFrame:
+    def predict(self, pairs: Any, *, integer_ids: bool = False) -> pd.DataFrame:
         """Scores (user, item) pairs, as a frame of user, item and score in the order given.
 
         `pairs` is a frame, a path or a list of tuples. A pair with an unknown id gets the biases
@@ -154,23 +174,26 @@ class Model:
                 "%d of %d rows have an unknown user or item, and are scored by biases alone.",
                 unknown, len(table),
             )  # fmt: skip
-        return table.astype(str).assign(score=self.item_index().score_pairs(users, items))
+        table = table.astype(str).assign(score=self.search().score_pairs(users, items))
+        return self._presented(table, "item", None, integer_ids)
 
-    def similar_items(self, items: Any, k: int = 10) -> pd.DataFrame:
+    def similar_items(
+        self, items: Any, k: int = 10, *, item_table: Any = None, integer_ids: bool = False
+    ) -> pd.DataFrame:
         """The `k` items most like each of these, as a frame of item, rank, similar and score."""
         check_list_length(k)
         rows = known_positions(self.items, items, "item")
         shape = len(rows), len(self.items)
         itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
-        index = index_items(self.scorer.similarity())
-        return _lists(
-            "item", self.items, rows, "similar", self.items, *top_k(index, rows, k, itself)
-        )
+        found = Search(Sum({"": self.scorer.similarity()})).top_k(rows, k, itself)
+        lists = tables.lists_of("item", self.items, rows, "similar", self.items, *found)
+        return self._presented(lists, "similar", item_table, integer_ids)
 
-    def explain(self, user: Any, item: Any) -> pd.DataFrame:
+    def explain(self, user: Any, item: Any, *, item_table: Any = None) -> pd.DataFrame:
         """The parts of one score, as a frame whose `contribution` column adds up to it.
 
         Its columns are part, kind, contribution, and for an aspect, praise and complaints.
+        Those of any `item_table` describe the parts that are past items.
         """
         (row,), (column,) = (
             known_positions(self.users, [user], "user"),
@@ -179,7 +202,19 @@ class Model:
         entries = slice(*self.seen.indptr[row : row + 2])
         is_liked = np.zeros(0, int) if self.grades is None else self.grades[entries] > NEUTRAL
         liked = self.seen.indices[entries][is_liked]
-        return self.scorer.explain(Question(int(row), int(column), self.items, liked))
+        parts = self.scorer.explain(Question(int(row), int(column), self.items, liked))
+        if item_table is None:
+            return parts
+        past = parts.part.where(parts.kind.str.startswith("because"))
+        return tables.with_details(parts, past, read_item_table(item_table, self.items))
+
+    def vectors(self, *, partial: bool = False) -> Vectors:
+        """The users' and items' vectors with their ids, for an index of inner products.
+
+        Args:
+            partial: whether to accept vectors that lack a block, such as JPR's neighbours.
+        """
+        return vectors_of(self.scorer, self.users, self.items, partial)
 
     def aspect_profile(self, user: Any) -> pd.DataFrame:
         """The weight of each aspect and attribute in a user's scores, largest first."""
@@ -192,7 +227,7 @@ class Model:
         check_list_length(k)
         if (frozen := frozen_in(self.scorer)) is None:
             return 0.0
-        items, scores = pruned_top_k(self.item_index(), np.arange(len(self.users)), k, self.seen)
+        items, scores = self.search().top_k(np.arange(len(self.users)), k, self.seen)
         listed = items >= 0
         return self.scorer.share_of(frozen, np.nonzero(listed)[0], items[listed], scores[listed])
 
@@ -245,11 +280,12 @@ class Model:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
         storage.save({f.name: getattr(self, f.name) for f in dataclasses.fields(self)}, path)
 
-    def item_index(self, mesh: Mesh | None = None) -> ItemIndex:
-        """The index of the whole catalogue on the devices, where it stays for the next call."""
-        if (devices := Devices.of(mesh)) not in self._indices:
-            self._indices[devices] = index_items(self.scorer, devices=devices)
-        return self._indices[devices]
+    def search(self, mesh: Mesh | None = None) -> Search:
+        """What finds lists by position. It keeps the catalogue on the devices for the next call."""
+        mesh = mesh if mesh is None else Devices.of(mesh).mesh
+        if mesh not in self._searches:
+            self._searches[mesh] = Search(self.scorer, mesh)
+        return self._searches[mesh]
 
     def graded(self) -> sparse.csr_array:
         """Users x items, with each seen pair's packed grade, or a neutral one if none is known."""
@@ -257,8 +293,19 @@ class Model:
         return sparse.csr_array((packed, self.seen.indices, self.seen.indptr), self.seen.shape)
 
     @functools.cached_property
-    def _indices(self) -> dict[Devices, ItemIndex]:
+    def _searches(self) -> dict[Mesh | None, Search]:
         return {}
+
+    def _presented(
+        self, table: pd.DataFrame, column: str, item_table: Any, integer_ids: bool
+    ) -> pd.DataFrame:
+        if item_table is not None:
+            details = read_item_table(item_table, self.items)
+            table = tables.with_details(table, table[column], details)
+        if not integer_ids:
+            return table
+        ids = {"user": self.users, "item": self.items, "similar": self.items}
+        return tables.with_integers(table, {n: ids[n] for n in table.columns[:3] if n in ids})
 
     def _recommend(self, users: Any, choice: "_Choice") -> pd.DataFrame:
         k, allowed, exclude, include_seen, mesh = choice
@@ -274,17 +321,10 @@ class Model:
         elif exclude is not None:
             hidden = hidden + pairs_in(exclude, self.users, self.items, "exclude")
         hidden = hidden if users is None else hidden[rows]
-        if allowed is not None and (own is not None or len(rows) * len(allowed) <= _FEW_PAIRS):
-            shared = sparse.csr_array(np.isin(np.arange(len(self.items)), allowed)[None])
-            own = shared[np.zeros_like(rows)] if own is None else own.multiply(shared).tocsr()
-        if own is not None:
-            found = top_k_among(self.item_index(mesh), rows, k, own > hidden)
-        elif allowed is None:
-            found = pruned_top_k(self.item_index(mesh), rows, k, hidden)
-        else:
-            index = index_items(self.scorer, allowed, Devices.of(mesh))
-            found = pruned_top_k(index, rows, k, hidden[:, allowed])
-        return _lists("user", self.users, rows, "item", self.items, *found)
+        if own is not None and allowed is not None:
+            own = own.multiply(np.isin(np.arange(len(self.items)), allowed)[None]).tocsr()
+        found = self.search(mesh).top_k(rows, k, hidden, allowed=allowed if own is None else own)
+        return tables.lists_of("user", self.users, rows, "item", self.items, *found)
 
     def _recommend_from(self, history: Any, users: Any, choice: "_Choice") -> pd.DataFrame:
         """Folds in those with a history. Others get their trained lists, or else popular items."""
@@ -331,25 +371,3 @@ def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model
 def check_list_length(k: int) -> None:
     if not isinstance(k, numbers.Integral) or k < 1:
         raise InputError(f"k must be a whole number, 1 or more; got {k!r}.")
-
-
-def _lists(
-    owner: str,
-    owner_ids: pd.Index,
-    owners: np.ndarray,
-    entry: str,
-    entry_ids: pd.Index,
-    entries: np.ndarray,
-    scores: np.ndarray,
-) -> pd.DataFrame:
-    filled = entries >= 0
-    rows, ranks = np.nonzero(filled)
-    return pd.DataFrame(
-        {
-            owner: owner_ids.take(owners[rows]),
-            "rank": ranks + 1,
-            entry: entry_ids.take(entries[filled]),
-            "score": scores[filled],
-        },
-        copy=False,
-    )

@@ -1,6 +1,7 @@
 """A model's fields as a file: see docs/model-file.md."""
 
 import dataclasses
+import json
 import os
 from typing import Any
 
@@ -14,8 +15,8 @@ from jaxrec.errors import InputError
 from jaxrec.methods.base import method_of
 from jaxrec.methods.blocks import Blocks
 from jaxrec.methods.config import OWN, Config
-from jaxrec.methods.external import External
-from jaxrec.methods.registry import METHODS
+from jaxrec.methods.external import GivenScores
+from jaxrec.methods.registry import imported_configs
 from jaxrec.model import archive, migrations
 from jaxrec.model.flattening import flatten, unflatten
 
@@ -24,11 +25,12 @@ FORMAT_VERSION = 3
 
 def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Writes a model's fields."""
-    scorer, history = fields["scorer"], fields["loss_history"]
-    _check_loadable(fields["config"], scorer)
+    config, scorer, history = fields["config"], fields["scorer"], fields["loss_history"]
+    _check_loadable(config, scorer)
     header = {
-        "method": fields["config"].name,
-        "config": fields["config"].as_data(),
+        "method": config.name,
+        "config": config.as_data(),
+        "default_functions": [n for n, v in vars(config).items() if _is_default(config, n, v)],
         "scorer": type(scorer).__name__,
         "blocks": {name: type(b).__name__ for name, b in scorer.blocks.items()},
         "kinds": fields["kinds"],
@@ -58,35 +60,36 @@ def load(path: str | os.PathLike[str], functions: dict[str, Any]) -> dict[str, A
         return _fields(header, arrays, functions)
 
 
-def _config_classes(base: type[Config] = Config) -> dict[str, type[Config]]:
-    """Every config that is imported, by name. A file never causes an import."""
-    found: dict[str, type[Config]] = {}
-    for cls in base.__subclasses__():  # In order of definition, so a notebook's latest stands.
-        found |= ({cls.name: cls} if "name" in vars(cls) else {}) | _config_classes(cls)
-    return found | METHODS | {External.name: External}
+def _is_default(config: Config, name: str, value: object) -> bool:
+    """Whether a setting is a function that the config's class has too."""
+    return callable(value) and value is getattr(type(config), name, None)
 
 
 def _check_loadable(config: Config, scorer: Blocks) -> None:
     """Refuses to write a file that would not open as the same model."""
-    mine, name = type(config), getattr(config, "name", "")
-    named = _config_classes().get(name)
-    is_alike = named and named.method == mine.method and _settings(named) == _settings(mine)
-    if not is_alike and repr(named) != repr(mine):  # A notebook may have defined it again.
+    if isinstance(scorer, GivenScores):
+        raise InputError("A file holds no function. Save your own model, and wrap it again.")
+    mine, named = type(config), imported_configs()[config.name]
+    if repr(named) != repr(mine):  # A notebook may have defined it again.
         raise InputError(f"To be saved, {mine.__name__} needs a `name` that no other config has.")
+    for name, value in config.as_data().items():
+        try:
+            json.dumps(value)
+        except TypeError:
+            raise InputError(f"To be saved, {name} must be plain data or a function.") from None
     declared = Blocks, *method_of(config).block_types
     for block in (scorer, *scorer.blocks.values()):
         if type(block) not in declared:
             raise InputError(f"To be saved, {type(block).__name__} must be among the block_types.")
 
 
-def _settings(cls: type[Config]) -> set[str]:
-    return {field.name for field in dataclasses.fields(cls)}
-
-
 def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
     """A file never names code, so the user's own functions must be given again."""
     settings = _with_tuples(header["config"])
     own = {name for name, value in settings.items() if value == OWN}
+    cls = imported_configs()[header["method"]]
+    defaults = {name: getattr(cls, name) for name in own & {*header.get("default_functions", ())}}
+    functions = defaults | functions
     for name in sorted(own - functions.keys()):
         raise InputError(
             f"it was trained with a {name} of your own, which a file cannot hold. In Python, "
@@ -94,7 +97,7 @@ def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
         )
     for name in sorted(functions.keys() - own):
         raise InputError(f"it was not trained with a {name} of your own. Leave out {name}=.")
-    return _config_classes()[header["method"]](**settings | functions).with_fallbacks()
+    return cls(**settings | functions).with_fallbacks()
 
 
 def _scorer(config: Config, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Blocks:
@@ -111,7 +114,7 @@ def _fields(
     header: dict[str, Any], arrays: dict[str, np.ndarray], functions: dict[str, Any]
 ) -> dict[str, Any]:
     _check_finite(arrays)
-    if header["method"] not in _config_classes():
+    if header["method"] not in imported_configs():
         raise InputError(
             f"its method {header['method']!r} is not known. If it is your own, import its module "
             "first. If not, upgrade jaxrec."

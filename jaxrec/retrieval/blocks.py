@@ -17,7 +17,7 @@ class Sum:
 
     blocks: Mapping[str, Scorer]
 
-    @property
+    @functools.cached_property
     def shape(self) -> tuple[int, int]:
         """The numbers of users and items."""
         (shape,) = {block.shape for block in self.blocks.values()}
@@ -27,6 +27,15 @@ class Sum:
     def is_inner_product(self) -> bool:
         """Whether a score is just `item_biases[i] + user_factors[u] @ item_factors[i]`."""
         return not self._others
+
+    @property
+    def stays_on_host(self) -> bool:
+        """Whether it has no form for the devices."""
+        return False
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        """A new array of `[users, items]` on the host. A position of -1 is an unknown user."""
+        raise NotImplementedError
 
     @property
     def user_factors(self) -> np.ndarray:

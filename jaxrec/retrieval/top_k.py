@@ -73,24 +73,6 @@ def top_k(
     return items, scores
 
 
-def top_k_among(
-    index: ItemIndex, users: np.ndarray, k: int, allowed: sparse.csr_array
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lists of `top_k`, where each user chooses only from the true cells of a row.
-
-    Only those pairs are scored, by code whose shapes depend on neither their number nor `k`.
-    """
-    rows, places = allowed.nonzero()
-    scores = index.score_pairs(users[rows], places)
-    order = np.lexsort((places, -scores, rows))
-    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    kept, shape = ranks < k, (len(users), min(k, ranks.max(initial=0) + 1))
-    items, best = np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32)
-    items[rows[kept], ranks[kept]] = index.listed[places[order[kept]]]
-    best[rows[kept], ranks[kept]] = scores[order[kept]]
-    return items, best
-
-
 def _block_size(n_users: int, n_items: int) -> int:
     """How many users to score at once: a power of two, so that like calls share compiled code."""
     scores = _SCORES_ON_ACCELERATORS

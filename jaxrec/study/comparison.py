@@ -30,8 +30,8 @@ class Comparison:
     """Printing it gives the table.
 
     Attributes:
-        runs: a row for each method and fold, with the figures of `evaluate` and the times.
-        by_user: a row for each method and user, averaged over the folds that test the user.
+        runs: a row for each method, fold and seed, with the figures of `evaluate` and the times.
+        by_user: a row for each method and user, averaged over the runs that test the user.
         record: the configs, options, versions, device and the data's hash; see `repeat`.
     """
 
@@ -43,12 +43,18 @@ class Comparison:
     def summary(self) -> pd.DataFrame:
         """Method, metric, mean and margin (of a 95% interval), over users or else over folds."""
         rows = []
-        for method, runs in self.runs.drop(columns="fold").groupby("method", sort=False):
+        for method, runs in self.runs.drop(columns=["fold", "seed"]).groupby("method", sort=False):
             for metric in runs.drop(columns="method").dropna(axis=1, how="all"):
                 over = "users" if metric in self.by_user else "folds"
                 values = (self.by_user.loc[method] if over == "users" else runs)[metric].dropna()
                 rows.append((method, metric, *interval(values.to_numpy()), over, len(values)))
         return pd.DataFrame(rows, columns=["method", "metric", "mean", "margin", "over", "n"])
+
+    @functools.cached_property
+    def by_seed(self) -> pd.DataFrame:
+        """A row for each method and seed, with the table's metrics averaged over the folds."""
+        metrics = self.record["options"]["metrics"]
+        return self.runs.groupby(["method", "seed"], sort=False)[metrics].mean()
 
     @functools.cached_property
     def tests(self) -> pd.DataFrame:
@@ -110,7 +116,7 @@ class Comparison:
             name: frame.astype(object).where(frame.notna(), None).to_dict("records")
             for name, frame in frames.items()
         }
-        return json.dumps(self.record | results, indent=1)
+        return json.dumps(self.record | results, indent=1, default=repr)
 
     def _table(
         self, escape: Callable[[str], str], stress: Callable[[str], str], plus_minus: str
@@ -139,18 +145,32 @@ class Comparison:
         reasons = {
             "unknown_rows": "test rows with a user or item that training lacks",
             "hidden_pairs": "test pairs that training has too",
+            "outside_candidates": "test pairs that are not among the candidates",
         }
-        counts = self.runs.groupby("method")[list(reasons)].sum().max()
-        return [f"Left out: {counts[n]:,} {text}." for n, text in reasons.items() if counts[n]]
+        counts = self.runs.groupby("method")[self.runs.columns.intersection(reasons)].sum().max()
+        return [f"Left out: {counts[n]:,} {text}." for n, text in reasons.items() if counts.get(n)]
+
+    def _protocol(self) -> list[str]:
+        options, notes = self.record["options"], []
+        if options["by"]:
+            notes.append(f"Split by {options['by']}.")
+        if options["negatives"]:
+            notes.append(f"Test items are ranked among {options['negatives']} sampled others.")
+        if self.runs.seed.nunique() > 1:
+            spread = self.by_seed.groupby("method").std().max()
+            each = ", ".join(f"{value:.4f} for {name}" for name, value in spread.items())
+            notes.append(f"The standard deviation over seeds is at most {each}.")
+        return notes
 
     def _notes(self, mark: str) -> list[str]:
-        record, n_folds = self.record, self.runs.fold.nunique()
+        record, n_folds = self.record, self.runs.groupby(["seed", "fold"]).ngroups
         versions = ", ".join(f"{name} {record['versions'][name]}" for name in ("jaxrec", "jax"))
         untested = [name for name in record["options"]["metrics"] if name not in self.by_user]
         return [
             f"Means with 95% intervals over users, on {n_folds} split{'s' * (n_folds > 1)}."
             + (f" For {', '.join(untested)}: over splits, with no test." if untested else ""),
             f"{mark}: the best, and any not told from it (paired t-tests, Holm's correction, 5%).",
+            *self._protocol(),
             *self._left_out(),
             "Times are for one split and all users, with compilation.",
             f"Seed {record['options']['seed']}; {versions}; {record['device']}; "

@@ -43,7 +43,8 @@ def metric_against_k(
     """A metric, named without its `@k`, as lists grow."""
     ks, curves = list(ks), {}
     for label, model in _labelled(models).items():
-        values = [evaluate(model, test, k=k).get(f"{metric}@{k}") for k in ks]
+        figures = evaluate(model, test, k=ks)
+        values = [figures.get(f"{metric}@{k}") for k in ks]
         if None in values:
             raise InputError(f"`evaluate` gives no {metric}@k for this test feedback.")
         curves[label] = ks, values

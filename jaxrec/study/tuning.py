@@ -2,18 +2,20 @@
 
 import dataclasses
 import logging
+import numbers
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 from tqdm.auto import tqdm
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.splitting import split
 from jaxrec.errors import DivergenceError, InputError
 from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
-from jaxrec.study.spaces import Range, space_of
+from jaxrec.methods.registry import as_config
+from jaxrec.study.spaces import Span, searched, space_of
 from jaxrec.training.loop import fit
 
 _log = logging.getLogger(__name__)
@@ -36,14 +38,15 @@ class Tuning(NamedTuple):
 
 
 def tune(
-    config: Config,
+    config: Config | str,
     train: Feedback,
     *,
     validation: Feedback | None = None,
     validation_fraction: float = 0.2,
+    by: str | None = None,
     trials: int = 30,
     metric: str | None = None,
-    space: Mapping[str, Range] | None = None,
+    space: Mapping[str, Span] | None = None,
     fixed: Collection[str] = (),
     seed: int = 0,
     progress: bool | None = None,
@@ -55,26 +58,30 @@ def tune(
         train: the training feedback.
         validation: what trials are judged on; by default a share of each user's part of `train`.
         validation_fraction: that share.
+        by: another way to hold it out, as in `split`. Use that of your test.
         trials: how many fits.
         metric: a name from `evaluate`; by default rmse, ndcg@10 or pair_accuracy, as apply.
-        space: (low, high) for each setting to search; by default the method's own. It is searched
-            on a log scale if low is above 0.
+        space: for each setting to search, a tuple (low, high) or a list of choices; by default the
+            method's own. A range is searched on a log scale if low is above 0.
         fixed: settings to leave out of the space.
         seed: for the split, the search and every fit.
         progress: whether to show a bar; by default in terminals and notebooks.
     """
-    optuna = _optuna()
-    ranges = {
-        n: r for n, r in (space or space_of(config.with_fallbacks())).items() if n not in fixed
-    }
-    if unknown := ranges.keys() - vars(config).keys():
-        raise InputError(f"{config.name} has no setting {min(unknown)!r}.")
-    if not ranges or trials < 1:
+    optuna, config = _optuna(), as_config(config, "tune")
+    for given in (train, train if validation is None else validation):
+        require_feedback(given, "tune")
+    if validation is not None and by is not None:
+        raise InputError("Give either `validation` or `by`: each says what is held out.")
+    ranges = searched(config, space or space_of(config.with_fallbacks()), fixed)
+    if not ranges or not isinstance(trials, numbers.Integral) or trials < 1:
         raise InputError(
-            f"Nothing to tune: {len(ranges)} settings of {config.name}, {trials} trials."
+            f"Nothing to tune: {len(ranges)} settings of {config.name}, {trials} trials. Give "
+            "`space` (--space), and one trial or more."
         )
     if validation is None:
-        train, validation = split(train, validation_fraction, by="user", seed=seed)
+        train, validation = split(
+            train, validation_fraction, by=by or config.validation_split, seed=seed
+        )
     train, k = train.settled(), (metric or "").rpartition("@")[2]
 
     def tried_out(config: Config) -> tuple[Config, dict[str, float]]:
@@ -84,7 +91,7 @@ def tune(
     # Later trials keep what the first fit chose, and search around that.
     config, first = tried_out(config)
     if not space:
-        ranges = {name: span for name, span in space_of(config).items() if name not in fixed}
+        ranges = searched(config, space_of(config), fixed)
     metric = metric or main_metric(first)
     if metric not in first:
         raise InputError(f"No metric is called {metric!r}: {', '.join(first)}.")
@@ -93,10 +100,11 @@ def tune(
     hidden = None if progress is None else not progress
     for _ in tqdm(range(1, trials), "tune", trials, initial=1, unit="trial", disable=hidden):
         trial = study.ask()
-        settings = {name: _suggest(trial, config, name, *ends) for name, ends in ranges.items()}
+        settings = {name: _suggest(trial, config, name, span) for name, span in ranges.items()}
         tried = dataclasses.replace(config, **settings)
         try:
-            results.append((tried, tried_out(tried)[1][metric]))
+            known = [score for earlier, score in results if earlier == tried]
+            results.append((tried, known[0] if known else tried_out(tried)[1][metric]))
             study.tell(trial, merit(metric, results[-1][1]))
         except DivergenceError:
             results.append((tried, float("nan")))
@@ -107,9 +115,11 @@ def tune(
     return Tuning(best, metric, score, table)
 
 
-def _suggest(trial: Any, config: Config, name: str, low: float, high: float) -> float:
-    suggest = trial.suggest_int if isinstance(getattr(config, name), int) else trial.suggest_float
-    return suggest(name, low, high, log=low > 0)
+def _suggest(trial: Any, config: Config, name: str, span: Span) -> object:
+    if isinstance(span, list):  # By place, since Optuna takes no functions.
+        return span[trial.suggest_categorical(name, range(len(span)))]
+    is_whole = config.details()[name]["kind"] is int
+    return (trial.suggest_int if is_whole else trial.suggest_float)(name, *span, log=span[0] > 0)
 
 
 def _optuna() -> Any:

@@ -3,12 +3,13 @@
 import logging
 import numbers
 import os
+from collections.abc import Callable
 
 from jax.sharding import Mesh
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.rating_scale import is_action, list_actions
-from jaxrec.errors import InputError
+from jaxrec.errors import InputError, accepts
 from jaxrec.methods.base import Iterative, Optimizer, method_of
 from jaxrec.methods.config import Config
 from jaxrec.model.model import Model
@@ -64,3 +65,13 @@ def check_abilities(
         raise InputError(f"{config.name} has no epochs, and so no checkpoints.")
     if resume and checkpoint is None:
         raise InputError("To resume, give the checkpoint's path.")
+
+
+def check_callback(config: Config, callback: Callable[..., object] | None) -> None:
+    """Refuses a callback that could not be called, or never would be."""
+    if callback is None:
+        return
+    if not isinstance(method_of(config), Iterative):
+        raise InputError(f"{config.name} has no epochs. Leave out the callback.")
+    if not accepts(callback, {}):
+        raise InputError("callback must be a function that takes a dict of an epoch's figures.")

@@ -12,7 +12,6 @@ from jaxrec.data.hiding import Hidden, hide
 from jaxrec.methods.base import method_of
 from jaxrec.methods.config import Config, IterativeConfig
 from jaxrec.model.model import Model
-from jaxrec.retrieval.top_k import top_k
 
 _log = logging.getLogger(__name__)
 
@@ -76,6 +75,6 @@ def _dislikes_outweigh_likes(feedback: Feedback) -> bool:
 
 def _ndcg(model: Model, hidden: Hidden) -> float:
     """The NDCG of the hidden likes, summed over the users."""
-    lists, _ = top_k(model.item_index(), hidden.users, _LIST_LENGTH, model.seen[hidden.users])
+    lists, _ = model.search().top_k(hidden.users, _LIST_LENGTH, model.seen[hidden.users])
     hits = ((lists[:, :, None] == hidden.items[:, None]) & hidden.liked[:, None]).any(2)
     return float((hits @ (1 / np.log2(2 + np.arange(hits.shape[1])))) @ hidden.first_place_gains)

@@ -6,9 +6,11 @@ import hashlib
 import logging
 import numbers
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from jax.sharding import Mesh
 from tqdm.auto import tqdm
@@ -25,10 +27,11 @@ from jaxrec.model.model import Model
 from jaxrec.sharding import Devices, outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints
-from jaxrec.training.checks import check_abilities, check_arguments
+from jaxrec.training.checks import check_abilities, check_arguments, check_callback
 from jaxrec.training.choosing import choose
 
 _log = logging.getLogger(__name__)
+Callback = Callable[[dict[str, float]], object]
 
 
 @outside_any_mesh
@@ -46,6 +49,7 @@ def fit(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: float = 60,
     resume: bool = False,
+    callback: Callback | None = None,
 ) -> Model:
     """Trains a method on feedback.
 
@@ -67,6 +71,8 @@ def fit(
             on Ctrl-C.
         checkpoint_every: the seconds between those times.
         resume: whether to go on from the checkpoint, to the same bits as an unbroken run.
+        callback: called after each epoch with a dict of `epoch`, `loss`, its parts and any
+            validation figure. If it returns True, training stops. Trial runs do not call it.
 
     Raises:
         DivergenceError: if training leaves the finite numbers.
@@ -78,7 +84,8 @@ def fit(
     if isinstance(start_from, Model):
         config = continuing.inherit(config, start_from)
     check_abilities(config, optimizer, mesh, start_from, checkpoint, resume)
-    run = _Run(seed, optimizer, patience, progress, mesh, start_from, config.name)
+    check_callback(config, callback)
+    run = _Run(seed, optimizer, patience, progress, mesh, start_from, config.name, callback)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
     describe = functools.partial(_describe, run, given, train, validation)
     checkpoints = Checkpoints(path, checkpoint_every, Devices.of(mesh), describe)
@@ -90,7 +97,7 @@ def fit(
         config = dataclasses.replace(config, **settings)
     if validation is None or isinstance(validation, Feedback):
         return _train(run, config, train, validation, checkpoints)
-    part, held_out = split(train, validation, by="user", seed=seed)
+    part, held_out = split(train, validation, by=config.validation_split, seed=seed)
     if isinstance(config, IterativeConfig):
         if "epochs" not in checkpoints.chosen:
             chosen: Any = _train(run, config, part, held_out, checkpoints).config
@@ -107,11 +114,21 @@ class _Run(NamedTuple):
     mesh: Mesh | None
     start: Model | None
     label: str
+    callback: Callback | None
+
+    def is_stopped_by(self, row: dict[str, float]) -> bool:
+        """Only True stops a run, since a logging call may well return something else."""
+        if self.callback is None:
+            return False
+        answer = self.callback(dict(row))
+        is_true = answer is True or (getattr(answer, "dtype", None) == np.bool_ and bool(answer))
+        return Devices.of(self.mesh).broadcast(is_true)
 
 
 def _choose(run: _Run, config: Config, train: Feedback) -> dict[str, Any]:
     """The values for the open settings. Trials are small, and each process runs them alone."""
-    alone, nowhere = run._replace(mesh=None, label="trial"), Checkpoints(None, 0, Devices(), dict)
+    alone = run._replace(mesh=None, label="trial", callback=None)
+    nowhere = Checkpoints(None, 0, Devices(), dict)
     chosen = choose(
         config, train, run.seed, lambda trial, part: _train(alone, trial, part, None, nowhere)
     )
@@ -132,7 +149,10 @@ def _train(
     if isinstance(method, ClosedForm):
         scorer = method.solve(config, train, epochs.epoch_key(run.seed, 0), run.mesh)
         return Model.of(config, train, scorer)
-    assert isinstance(method, Iterative) and isinstance(config, IterativeConfig)
+    if not (isinstance(method, Iterative) and isinstance(config, IterativeConfig)):
+        raise InputError(
+            f"{config.name} needs a ClosedForm method, or an Iterative one and an IterativeConfig."
+        )
     model = _iterate(run, method, config, train, validation, checkpoints)
     return dataclasses.replace(model, kinds=kinds)
 
@@ -170,6 +190,8 @@ def _iterate(
                 checkpoints.save_if_due(progress)
                 bar.set_postfix(loss=row["loss"], refresh=False)
                 bar.update()
+                if run.is_stopped_by(progress.history[-1]):
+                    break
     except KeyboardInterrupt:
         checkpoints.save_on_interrupt(progress)
         raise
@@ -177,10 +199,10 @@ def _iterate(
     checkpoints.save(progress)
 
     model = model_of(progress.state if progress.best is None else progress.best)
+    best = len(progress.history) - progress.epochs_since_best
     if progress.best is not None:
-        best = len(progress.history) - progress.epochs_since_best
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
-        model = dataclasses.replace(model, config=dataclasses.replace(config, epochs=best))
+    model = dataclasses.replace(model, config=dataclasses.replace(config, epochs=best))
     return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)))
 
 

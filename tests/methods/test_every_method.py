@@ -19,11 +19,12 @@ from jaxrec.model.flattening import flatten
 IDS = ["007", "7", "NA", "null", "9007199254740993", "映画", "a,b"]
 CONFIGS = {name: method() for name, method in METHODS.items()}
 CONFIGS |= {f"{name} paper": METHODS[name].paper() for name in ("jpr", "pe_nmtf", "hosvd")}
+DESCRIBED = "pe_nmtf", "fe_nmtf", "content_knn"
 
 
 def described(config, feedback):
-    """The methods with a frozen block need something to freeze."""
-    if config.name not in ("pe_nmtf", "fe_nmtf"):
+    """Some methods need a description of the items."""
+    if config.name not in DESCRIBED:
         return feedback
     tags = pd.DataFrame({"item": feedback.items, "attribute": np.arange(len(feedback.items)) % 3})
     return dataclasses.replace(
@@ -138,6 +139,8 @@ def test_a_wild_rate_is_named(config, train):
     "matrix", [[[3.0]], np.eye(11, 10)], ids=["one rating", "identity and an empty row"]
 )
 def test_degenerate_data_gives_finite_scores(config, matrix):
+    if config.name == "bradley_terry":
+        pytest.skip("it learns from comparisons alone")
     config = dataclasses.replace(config, rank=15) if hasattr(config, "rank") else config
     feedback = jaxrec.Feedback.from_sparse(sparse.csr_array(matrix))
     lists = jaxrec.fit(config, described(config, feedback)).recommend(include_seen=True)
@@ -179,10 +182,12 @@ SCALES = {
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_other_scales_rank_sensibly(config, scale, tables):
+    if config.name in ("bradley_terry", "biases"):
+        pytest.skip("it learns nothing of what users choose")
     ratings = tables["ratings"].assign(rating=lambda table: SCALES[scale](table.rating))
     train, test = jaxrec.split(jaxrec.read_feedback(ratings))
     genres = pd.DataFrame({"item": train.items, "attribute": train.items.str.split().str[-1]})
-    if config.name in ("pe_nmtf", "fe_nmtf"):
+    if config.name in DESCRIBED:
         train = jaxrec.read_feedback(train.to_frame(), item_attributes=genres)
     figures = jaxrec.evaluate(jaxrec.fit(config, train), test)
     shuffled = np.random.default_rng(0).random((len(train.items), 1))

@@ -84,7 +84,7 @@ def test_tuning_mends_a_bad_start_and_never_trains_on_validation(ratings, monkey
     assert tuned.score == tuned.trials["ndcg@10"].max() > 1.2 * tuned.trials["ndcg@10"][0]
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popularity"}))
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - {"popularity", "content_knn"}))
 def test_spaces_hold_the_default_and_only_valid_settings(name):
     space = space_of(METHODS[name]())
     assert space

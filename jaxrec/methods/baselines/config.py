@@ -126,3 +126,35 @@ class PersonalRank(InterestConfig):
         """Personalised PageRank, with its customary damping of 0.85."""
         plain: dict[str, Any] = {"restart": 0.15, "popularity_discount": 0.0}
         return cls(**plain | {"use_dislikes": True} | changes)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BradleyTerry(Config):
+    """One strength for each item, from everyone's comparisons (Bradley and Terry 1952)."""
+
+    name: ClassVar[str] = "bradley_terry"
+    method: ClassVar[str] = "jaxrec.methods.baselines.bradley_terry:METHOD"
+
+    regularization: float = setting(0.5, "Strength of the L2 penalty.", at_least=1e-6)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ContentKNN(InterestConfig):
+    """An item scores by how like its description is to those of the items in the history."""
+
+    name: ClassVar[str] = "content_knn"
+    method: ClassVar[str] = "jaxrec.methods.baselines.content_knn:METHOD"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RatingBiases(Config):
+    """A rating is the mean, plus a bias of the user's and one of the item's (Koren 2008)."""
+
+    name: ClassVar[str] = "biases"
+    method: ClassVar[str] = "jaxrec.methods.baselines.rating_biases:METHOD"
+
+    regularization: float = setting(5.0, "Strength of the L2 penalty.", at_least=1e-6)
+
+    @property
+    def predicts_ratings(self) -> bool:
+        return True
