@@ -91,22 +91,45 @@ class Devices:
         Each of `declared` is a named tuple with a spec for each field. It applies wherever its
         type occurs, also inside an optimizer's state. All other arrays are replicated.
         """
+        return self._map_by_spec(self.place, tree, declared)
+
+    def reconcile(self, tree: _T, *declared: tuple[Any, ...]) -> _T:
+        """Gives every device the first one's copy of each array that `partition` replicates.
+
+        A GPU adds to a row in any order, so copies that take the same updates drift apart.
+        """
+
+        def first_copy(own: jax.Array) -> jax.Array:
+            return self.psum(jnp.where(self.index() == 0, own, 0))
+
+        def agree(spec: PartitionSpec, array: jax.Array) -> jax.Array:
+            drifts = spec == REPLICATED and jnp.issubdtype(array.dtype, jnp.floating)
+            return self.shard_map(first_copy, REPLICATED, REPLICATED)(array) if drifts else array
+
+        return self._map_by_spec(agree, tree, declared)
+
+    def _map_by_spec(
+        self,
+        function: Callable[[PartitionSpec, jax.Array], jax.Array],
+        tree: _T,
+        declared: tuple[tuple[Any, ...], ...],
+    ) -> _T:
         by_type = {type(specs): specs for specs in declared}
 
-        def place_field(spec: PartitionSpec, array: jax.Array) -> jax.Array:
+        def on_field(spec: PartitionSpec, array: jax.Array) -> jax.Array:
             # An optimizer may keep a summary of a table, such as its column sums, in its place.
             divides = array.ndim and len(array) % self.count == 0
-            return self.place(spec if divides else REPLICATED, array)
+            return function(spec if divides else REPLICATED, array)
 
-        def place_part(part: Any) -> Any:
+        def on_part(part: Any) -> Any:
             if (specs := by_type.get(type(part))) is None:
-                return self.place(REPLICATED, part)
+                return function(REPLICATED, part)
             fields = zip(specs, part, strict=True)
-            return part._make(jax.tree.map(functools.partial(place_field, s), f) for s, f in fields)
+            return part._make(jax.tree.map(functools.partial(on_field, s), f) for s, f in fields)
 
         if self.mesh is None:
             return tree
-        return jax.tree.map(place_part, tree, is_leaf=lambda part: type(part) in by_type)
+        return jax.tree.map(on_part, tree, is_leaf=lambda part: type(part) in by_type)
 
     def place(self, spec: PartitionSpec, array: ArrayLike) -> jax.Array:
         """Lays out one array by a spec, inside or outside `jit`."""

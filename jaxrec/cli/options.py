@@ -125,7 +125,7 @@ CANDIDATES = flag(
     "candidates", str, "File of items to choose from; with a user column, each user's own."
 )
 ITEM_TABLE = flag("item_table", str, "File of item and more columns to show, such as a title.")
-PROTOCOLS = "random, user, last, time, new_users, new_items or comparison"
+PROTOCOLS = "random, user, last, latest, time, new_users, new_items or comparison"
 MODEL_FILE = flag("model_file", str, "A model that `jaxrec train` saved.", required=True)
 OUT = flag("out", str, "A .csv, .jsonl or .parquet file, in place of standard output.")
 

@@ -16,6 +16,9 @@ from jaxrec.data.signals import Signals
 from jaxrec.data.text import average_by_pair, gather_mentions, score_comments
 from jaxrec.errors import InputError
 
+NO_TIME = -1e300
+"""Comes before every time, and is finite, as all numbers in a model file are."""
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Feedback:
@@ -139,16 +142,17 @@ class Feedback:
         sentiment = self.pair_sentiment if len(self.tables.get("comments", ())) else None
         return Signals.of(self.seen, self.tables, self.settled().rating_scale, sentiment)
 
-    def pair_times(self, purpose: str) -> np.ndarray:
-        """For each entry of `seen`, the time of its latest row, or -inf if no row has a time."""
+    @functools.cached_property
+    def times(self) -> np.ndarray:
+        """For each entry of `seen`, the time of its latest row, or `NO_TIME` if no row has one."""
         if self.undated:
             raise InputError(next(iter(self.undated.values())))
-        times = np.full(self.seen.nnz, -np.inf)
+        times = np.full(self.seen.nnz, NO_TIME)
         dated = [table for table in self.tables.values() if "timestamp" in table]
-        if not dated:
+        if not dated and len(times):
             raise InputError(
-                f"{purpose} needs a timestamp column. If the times have another header, name it "
-                "with --columns=timestamp=NAME."
+                "The order of feedback needs a timestamp column, and there is none. If the times "
+                "have another header, name it with --columns=timestamp=NAME."
             )
         for table in dated:
             for role in item_roles(table):

@@ -8,6 +8,7 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 
 _MOST_USERS, _MOST_OF_A_USER, _SHARE = 4096, 16, 0.2
+_MOST_OF_THE_LATEST = 3
 # A trial on more pairs than this is on a sample of the users.
 _MOST_PAIRS = 3 * 10**6
 
@@ -44,17 +45,21 @@ def _is_mostly_compared(feedback: Feedback) -> bool:
     return 3 * len(compared) > feedback.seen.nnz
 
 
-def hide(feedback: Feedback, seed: int) -> tuple[Feedback, Hidden]:
-    """Takes a fifth of the pairs of a few thousand users out of the feedback."""
+def hide(feedback: Feedback, seed: int, latest: bool = False) -> tuple[Feedback, Hidden]:
+    """Takes a fifth of the pairs of a few thousand users out of the feedback, or their `latest`."""
     rng, seen = np.random.default_rng(seed), feedback.seen
     sizes, order = np.diff(seen.indptr), rng.permutation(seen.shape[0])
     sample = order[: np.searchsorted(sizes[order].cumsum(), _MOST_PAIRS) + 1]
     users = sample[sizes[sample] > 1][:_MOST_USERS]
+    most = _MOST_OF_THE_LATEST if latest else _MOST_OF_A_USER
     # Rounding at random keeps the share right, however short the histories.
-    quotas = np.minimum(_SHARE * sizes[users] + rng.random(len(users)), _MOST_OF_A_USER).astype(int)
+    quotas = np.minimum(_SHARE * sizes[users] + rng.random(len(users)), most).astype(int)
     entries = np.full((len(users), _MOST_OF_A_USER), -1)
     for row, user, quota in zip(entries, users, quotas, strict=True):
-        row[:quota] = seen.indptr[user] + rng.choice(sizes[user], quota, replace=False)
+        own = seen.indptr[user] + rng.choice(sizes[user], sizes[user] if latest else quota, False)
+        row[:quota] = (
+            own[np.argsort(-feedback.times[own], kind="stable")[:quota]] if latest else own
+        )
 
     kept = np.isin(np.arange(len(sizes)), sample).repeat(sizes)
     kept[entries[entries >= 0]] = False
@@ -65,4 +70,5 @@ def hide(feedback: Feedback, seed: int) -> tuple[Feedback, Hidden]:
     items = np.where(entries >= 0, items, -1).astype(np.int32)
     grades = feedback.signals.filled_grades[entries]
     liked = feedback.signals.is_liked[entries] & (items >= 0)
-    return part, Hidden(part.seen, users, items, grades, liked, _is_mostly_compared(feedback))
+    is_survey = not latest and _is_mostly_compared(feedback)
+    return part, Hidden(part.seen, users, items, grades, liked, is_survey)

@@ -13,7 +13,7 @@ from jaxrec.data.grades import DESCRIBING
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
-PROTOCOLS = "random", "user", "last", "time", "new_users", "new_items", "comparison"
+PROTOCOLS = "random", "user", "last", "latest", "time", "new_users", "new_items", "comparison"
 # Every cold item is described by equally many reviews, or their number would give its popularity.
 _DESCRIBING_REVIEWS = 3
 
@@ -51,11 +51,12 @@ def split(
         test_fraction: the share to hold out. `by="last"` does not use it.
         by: "random" draws from all pairs; "user" draws that share of each user's pairs, and
             leaves every user at least one; "last" holds out each user's latest pair, if the user
-            has another; "time" holds out all that follows one moment. "new_users" holds out whole
-            users, whom `evaluate` folds in from part of their pairs; "new_items" holds out whole
-            items, which it ranks among themselves; "comparison" holds out single comparisons.
+            has another; "latest" holds out the latest share of each user's pairs; "time" holds out
+            all that follows one moment. "new_users" holds out whole users, whom `evaluate` folds in
+            from part of their pairs; "new_items" holds out whole items, which it ranks among
+            themselves; "comparison" holds out single comparisons.
         history_fraction: under "new_users", the share of a user's pairs to fold in.
-        seed: for the draws, and to order pairs of equal time under "last".
+        seed: for the draws, and to order pairs of equal time under "last" and "latest".
     """
     require_feedback(feedback, "split")
     for name, share in (("test_fraction", test_fraction), ("history_fraction", history_fraction)):
@@ -98,8 +99,8 @@ def k_fold(
 def _held_pairs(feedback: Feedback, share: float, by: str, rng: np.random.Generator) -> np.ndarray:
     if by == "random":
         return _draws(feedback, rng) < round(share * feedback.seen.nnz)
-    if by == "user":
-        return _share_of_each_user(feedback, share, rng)
+    if by in ("user", "latest"):
+        return _share_of_each_user(feedback, share, rng, by == "latest")
     return _last_of_each_user(feedback, rng) if by == "last" else _after_one_moment(feedback, share)
 
 
@@ -189,10 +190,12 @@ def _draws(feedback: Feedback, rng: np.random.Generator) -> np.ndarray:
     return draws
 
 
-def _share_of_each_user(feedback: Feedback, share: float, rng: np.random.Generator) -> np.ndarray:
+def _share_of_each_user(
+    feedback: Feedback, share: float, rng: np.random.Generator, latest: bool = False
+) -> np.ndarray:
     starts, sizes = feedback.seen.indptr[:-1], np.diff(feedback.seen.indptr)
-    keys = np.repeat(np.arange(len(sizes)) << 32, sizes)
-    keys |= _draws(feedback, rng)
+    keys, draws = np.repeat(np.arange(len(sizes)) << 32, sizes), _draws(feedback, rng)
+    keys |= np.argsort(np.lexsort((draws, -feedback.times))) if latest else draws
     # Rounding at random keeps the overall share right, however short the histories.
     quotas = np.minimum(np.floor(share * sizes + rng.random(len(sizes))), sizes - 1).astype(int)
     first_kept = np.sort(keys)[starts + quotas]
@@ -202,14 +205,14 @@ def _share_of_each_user(feedback: Feedback, share: float, rng: np.random.Generat
 def _last_of_each_user(feedback: Feedback, rng: np.random.Generator) -> np.ndarray:
     sizes = np.diff(feedback.seen.indptr)
     starts, sizes = feedback.seen.indptr[:-1][sizes > 0], sizes[sizes > 0]
-    times, draws = feedback.pair_times("A split by time"), _draws(feedback, rng)
+    times, draws = feedback.times, _draws(feedback, rng)
     draws[times < np.repeat(np.maximum.reduceat(times, starts), sizes)] = len(draws)
     chosen = np.where(sizes > 1, np.minimum.reduceat(draws, starts), -1)
     return draws == np.repeat(chosen, sizes)
 
 
 def _after_one_moment(feedback: Feedback, share: float) -> np.ndarray:
-    times = feedback.pair_times("A split by time")
+    times = feedback.times
     moment = np.quantile(times, 1 - share, method="inverted_cdf")
     return times > moment if moment < times.max() else times == moment
 

@@ -190,7 +190,7 @@ def _ids(model: Model) -> tuple[pd.Index, pd.Index]:
 
 def _with_history(model: Model, history: object, test: Feedback) -> Model:
     """The model for those test users who have a history, or whom it knows."""
-    given = arguments.read_history(history, model.items, model.kinds, model.rating_scale.counts)
+    given = model.read_history(history)
     has_history = test.users.isin(given.users)
     if not has_history.any():
         raise InputError(f"The history has none of the test's users, such as {test.users[0]!r}.")

@@ -176,7 +176,12 @@ def product_blocks(
 ) -> list[np.ndarray]:
     """Groups the rows of `left @ right` by length, so that a group's table has about `cells`."""
     bounds = np.minimum(left.astype(bool) @ np.diff(right.indptr).astype(np.int64), right.shape[1])
-    order, blocks = np.argsort(-bounds), []
+    return blocks_by_length(bounds, cells, most_rows)
+
+
+def blocks_by_length(bounds: np.ndarray, cells: int, most_rows: int = 2**16) -> list[np.ndarray]:
+    """Groups rows by bounds on their lengths, so that a group's table has about `cells`."""
+    order, blocks, bounds = np.argsort(-bounds), [], bounds.astype(np.int64)
     while len(order):
         block, order = np.split(order, [np.clip(cells // (bounds[order[0]] + 1), 1, most_rows)])
         blocks.append(block)

@@ -71,7 +71,7 @@ class Iterative(Method[C], Generic[C, Data, State, Result]):
         finish: turns a state into blocks.
         start_from: moves a fresh state to what a trained model knows, whose ids come first.
         takes_optimizer: whether `init` and `step` use an optimizer that they are given.
-        compiler_options: gives XLA's options for the step.
+        compiler_options: gives XLA's options for the step on a CPU.
     """
 
     prepare: Callable[[C, Feedback, Mesh | None], Data]

@@ -81,7 +81,12 @@ class Config:
     @property
     def validation_split(self) -> str:
         """The `by` of the split that tuning and early stopping validate on."""
-        return "user"
+        return "latest" if self.uses_times else "user"
+
+    @property
+    def uses_times(self) -> bool:
+        """Whether the method learns from the order of feedback, and its model keeps the times."""
+        return False
 
     @property
     def open_settings(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The one door for a model's arguments: each is understood as ids, pairs or a table, or refused."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Iterable, Mapping
@@ -43,15 +44,31 @@ def ids_or_table(
 
 
 def read_history(
-    history: object, items: pd.Index, kinds: tuple[str, ...], counts: bool | None
+    history: object,
+    items: pd.Index,
+    kinds: tuple[str, ...],
+    counts: bool | None,
+    latest: float | None,
 ) -> Feedback:
-    """Feedback from itself, a table, or a list of the items that the user "new" likes."""
+    """Feedback from itself, a table, or a list of the items that the user "new" likes.
+
+    Given the `latest` time of training, a list's entries get times that follow it in their order.
+    """
     if isinstance(history, Feedback):
         return history.with_described()
+    is_list = as_frame(history) is None
     source = ids_or_table(history, "history", items, ("user", "item", "rating"))
     if isinstance(source, pd.Index):
         source = pd.DataFrame({"user": "new", "item": source})
-    return read_any_kind(source, kinds, counts=counts)
+    if latest is None or not (is_list and isinstance(source, pd.DataFrame)):
+        return read_any_kind(source, kinds, counts=counts)
+    feedback = read_any_kind(source.assign(timestamp=range(len(source))), kinds, counts=counts)
+    step = max(1, abs(latest) * 1e-9)  # Large enough for floats to tell apart.
+    tables = {
+        kind: table.assign(timestamp=latest + step * (1.0 + table.timestamp.to_numpy(float)))
+        for kind, table in feedback.tables.items()
+    }
+    return dataclasses.replace(feedback, tables=tables)
 
 
 def pairs_in(source: object, users: pd.Index, items: pd.Index, name: str) -> sparse.csr_array:

@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from jaxrec.data.feedback import Feedback, require_feedback
+from jaxrec.data.feedback import NO_TIME, Feedback, require_feedback
 from jaxrec.data.grades import NEUTRAL, lacking_from, pack, with_pairs
 from jaxrec.data.ids import as_ids
 from jaxrec.data.io.reading import positions_in, read_pairs
@@ -52,6 +52,7 @@ class Model:
         rating_scale: how training read the ratings and actions.
         loss_history: a row for each epoch, with the loss, its parts and any validation score.
         grades: for each entry of `seen`, its grade and sign in a byte, if they are known.
+        times: for each entry of `seen`, its time, if the method uses times.
     """
 
     config: Config
@@ -64,6 +65,7 @@ class Model:
     rating_scale: RatingScale
     loss_history: pd.DataFrame
     grades: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @classmethod
     def of(cls, config: Config, train: Feedback, scorer: Blocks) -> "Model":
@@ -73,9 +75,9 @@ class Model:
                 f"{config.name} must give Blocks({{name: block}}) of shape {train.shape}."
             )
         train = train.settled()
-        packed = pack(train.signals)
+        of_pairs = pack(train.signals), train.times if config.uses_times else None
         known = train.seen, popularity(train), tuple(train.tables), train.rating_scale
-        return cls(config, train.users, train.items, scorer, *known, pd.DataFrame(), packed)
+        return cls(config, train.users, train.items, scorer, *known, pd.DataFrame(), *of_pairs)
 
     @classmethod
     def from_factors(
@@ -135,7 +137,8 @@ class Model:
             k: the most items in a list. A list is shorter if too few items are left.
             history: new feedback, or a path or frame of it, or a list of the items that one user,
                 "new", likes. It adds to what the model knows of a user. One of whom nothing is
-                known gets the popular items.
+                known gets the popular items. For `target="next"`, a list runs from oldest to
+                newest, and anything else needs times.
             candidates: the items to choose from: ids, or a path or frame with an `item` column.
                 With a `user` column too, or as a list of pairs, they are each user's own.
             exclude: items to leave out for everyone (ids), or pairs to leave out (feedback, a list
@@ -256,6 +259,7 @@ class Model:
             popularity=np.pad(self.popularity, (0, len(new))),
             seen=graded.astype(bool),
             grades=None if self.grades is None else graded.data,
+            times=None if self.times is None else self._times_at(*graded.nonzero()),
         )
 
     def fold_in(self, history: Feedback) -> "Model":
@@ -268,13 +272,24 @@ class Model:
         known = history.reindex(history.users, self.items)
         if dropped := len(history) - len(known):
             _log.warning("%d rows of the history have unknown items, and are not used.", dropped)
-        if (rows := self.users.get_indexer(known.users)).max(initial=-1) >= 0:
-            graded = self.graded()
-            graded.resize(len(self.users) + 1, len(self.items))  # An empty row for position -1.
-            past = lacking_from(known, graded[rows], described=self.grades is not None)
-            known = with_pairs(known, past, as_ratings=self.config.predicts_ratings)
+        known = self.with_past(known)
+        times = None if self.times is None else known.times
         new = {"users": known.users, "seen": known.seen, "grades": pack(known.signals)}
-        return dataclasses.replace(self, scorer=self.scorer.fold_in(self.config, known), **new)
+        scorer = self.scorer.fold_in(self.config, known)
+        return dataclasses.replace(self, scorer=scorer, times=times, **new)
+
+    def with_past(self, feedback: Feedback) -> Feedback:
+        """Feedback whose items begin with the model's, with the pairs of training that it lacks."""
+        if self.times is not None:
+            _ = feedback.times  # Refuses rows without times, which would pass for the oldest.
+        if (rows := self.users.get_indexer(feedback.users)).max(initial=-1) < 0:
+            return feedback
+        graded = self.graded()
+        graded.resize(len(self.users) + 1, len(feedback.items))  # An empty row for position -1.
+        past = lacking_from(feedback, graded[rows], described=self.grades is not None)
+        if self.times is not None:
+            past["timestamp"] = self._times_at(rows[past.user], past.item.to_numpy())
+        return with_pairs(feedback, past, as_ratings=self.config.predicts_ratings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
@@ -295,6 +310,19 @@ class Model:
     @functools.cached_property
     def _searches(self) -> dict[Mesh | None, Search]:
         return {}
+
+    def _times_at(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        assert self.times is not None
+        cells = np.arange(1, self.seen.nnz + 1), self.seen.indices, self.seen.indptr
+        places = sparse.csr_array(cells, (len(self.users), items.max(initial=len(self.items)) + 1))
+        return np.append(NO_TIME, self.times)[places[users, items] if len(users) else []]
+
+    def read_history(self, history: object) -> Feedback:
+        """The feedback that a `history` argument stands for, read as training read its own."""
+        latest = None if self.times is None else self.times.max(initial=0)
+        return arguments.read_history(
+            history, self.items, self.kinds, self.rating_scale.counts, latest
+        )
 
     def _presented(
         self, table: pd.DataFrame, column: str, item_table: Any, integer_ids: bool
@@ -328,7 +356,7 @@ class Model:
 
     def _recommend_from(self, history: Any, users: Any, choice: "_Choice") -> pd.DataFrame:
         """Folds in those with a history. Others get their trained lists, or else popular items."""
-        history = arguments.read_history(history, self.items, self.kinds, self.rating_scale.counts)
+        history = self.read_history(history)
         asked = history.users if users is None else as_ids(users, "users").unique()
         asked = as_ids("new") if users is None and asked.empty else asked
         has_items = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0

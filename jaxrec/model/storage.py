@@ -44,6 +44,7 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "seen_starts": fields["seen"].indptr,
         "seen_items": fields["seen"].indices.astype(np.int32, copy=False),
         **({} if fields["grades"] is None else {"seen_grades": fields["grades"]}),
+        **({} if fields["times"] is None else {"seen_times": fields["times"]}),
         "popularity": fields["popularity"],
         **flatten("scorer", scorer),
     }
@@ -126,8 +127,9 @@ def _fields(
     seen.check_format()
     config = _config(header, functions)
     scorer = _scorer(config, header, archive.under("scorer/", arrays))
-    grades_fit = grades is None or grades.shape == ones.shape
-    if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not grades_fit:
+    times = arrays["seen_times"] if config.uses_times else None
+    pairs_fit = all(each is None or each.shape == ones.shape for each in (grades, times))
+    if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not pairs_fit:
         raise ValueError("its arrays do not match its ids")
     return {
         "config": config,
@@ -137,6 +139,7 @@ def _fields(
         "scorer": scorer,
         "seen": seen,
         "grades": grades,
+        "times": times,
         "popularity": arrays["popularity"],
         "rating_scale": RatingScale(**_with_tuples(header["rating_scale"])),
         "loss_history": pd.DataFrame(header["loss_history"]),

@@ -15,7 +15,7 @@ from jaxrec.linalg.sparse import Rows, row_numbers
 from jaxrec.linalg.weighted import column_degrees
 from jaxrec.padding import padded, round_up
 from jaxrec.retrieval.scorers import Ranker, Scorer
-from jaxrec.sharding import Devices
+from jaxrec.sharding import Devices, on_cpu
 
 _TERMS_AT_ONCE, _ROWS_AT_ONCE = 2**16, 2**11
 # Sparse weights are made dense if that is quicker, and takes at most so many cells.
@@ -143,7 +143,7 @@ class _Dense(_HistoryRanker):
             values, columns = chunk.take(self.history.values), chunk.take(self.history.columns)
             return total + Rows(values, columns, chunk.starts) @ jnp.asarray(self.weights)
 
-        size, width = min(_TERMS_AT_ONCE, 128 * len(queries)), self.weights.shape[1]
+        size, width = min(_at_once(_TERMS_AT_ONCE), 128 * len(queries)), self.weights.shape[1]
         own = _fold(self.history.starts, queries, size, add, scores[:, :width])
         return scores.at[:, :width].set(own)
 
@@ -181,8 +181,10 @@ class _Scattered(_HistoryRanker):
 
     def add_to(self, scores: jax.Array, queries: jax.Array) -> jax.Array:
         places, weights = jnp.asarray(self.places), jnp.asarray(self.weights)
-        n_rows = min(_ROWS_AT_ONCE, 128 * len(queries))
-        n_pieces = min(max(_TERMS_AT_ONCE >> (weights.shape[1] - 1).bit_length(), 1), n_rows)
+        n_rows = min(_at_once(_ROWS_AT_ONCE), 128 * len(queries))
+        n_pieces = min(
+            max(_at_once(_TERMS_AT_ONCE) >> (weights.shape[1] - 1).bit_length(), 1), n_rows
+        )
 
         def add_entries(cells: jax.Array, past: _Chunk) -> jax.Array:
             values = past.take(self.history.values)
@@ -208,6 +210,11 @@ class _Scattered(_HistoryRanker):
             found = jnp.where((ahead < ends) & (stored[ahead] <= places), ahead, found)
         is_stored = (found < ends) & (stored[found] == places)
         return jnp.where(is_stored, jnp.ravel(self.weights)[found], 0)
+
+
+def _at_once(on_a_cpu: int) -> int:
+    """A CPU's pieces of work fit its cache. An accelerator's are so large that few are needed."""
+    return on_a_cpu if on_cpu() else 128 * on_a_cpu
 
 
 def _resized(matrix: sparse.csr_array, n_rows: int, n_columns: int) -> sparse.csr_array:

@@ -11,6 +11,7 @@ from scipy import sparse
 from jaxrec.retrieval.blocks import Sum
 from jaxrec.retrieval.index import ItemIndex, index_items
 from jaxrec.retrieval.top_k import top_k
+from jaxrec.sharding import on_cpu
 
 # Below these, compiling for more indices costs more than they save.
 _FEWEST_ITEMS, _FEWEST_SCORES = 2**13, 2**29
@@ -28,7 +29,7 @@ def pruned_top_k(
     """The lists of `top_k`, found more quickly where many users are scored by inner products."""
     scorer, listed = index.scorer, index.listed
     is_large = len(listed) >= _FEWEST_ITEMS and len(users) * len(listed) >= _FEWEST_SCORES
-    if not (scorer.is_inner_product and is_large and k < _SHARES[0] * len(listed)):
+    if not (on_cpu() and scorer.is_inner_product and is_large and k < _SHARES[0] * len(listed)):
         return top_k(index, users, k, hidden, demoted)
     heads, ceilings = _heads_and_ceilings(scorer, users, listed)
 

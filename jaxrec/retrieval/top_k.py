@@ -88,6 +88,8 @@ class _Cells(NamedTuple):
     n_real: np.ndarray
 
     def change(self, scores: jax.Array, to: Callable[[Any], jax.Array]) -> jax.Array:
+        if not on_cpu():  # The host would drive the loop.
+            return scores.at[self.places].set(to(scores.at[self.places]), mode="drop")
         size = min(_CELLS_AT_ONCE, len(self.places))
 
         def change_some(n: jax.Array, scores: jax.Array) -> jax.Array:

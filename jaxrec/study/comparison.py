@@ -154,6 +154,10 @@ class Comparison:
         options, notes = self.record["options"], []
         if options["by"]:
             notes.append(f"Split by {options['by']}.")
+        settings = [entry["config"] for entry in self.record["methods"].values()]
+        targets = {each.get("target") for each in settings if "following_weight" in each}
+        if options["by"] in ("last", "latest", "time") and targets == {"ranking"}:
+            notes.append('JPR learns from the order of feedback with target="next" (--jpr.target).')
         if options["negatives"]:
             notes.append(f"Test items are ranked among {options['negatives']} sampled others.")
         if self.runs.seed.nunique() > 1:

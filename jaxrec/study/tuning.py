@@ -34,7 +34,9 @@ class Tuning(NamedTuple):
         start = self.trials[self.metric].iloc[0]
         note = f"# Validation {self.metric}: {self.score:.4f}, from {start:.4f} at the start."
         settings = {"model": self.config.name, **self.config.as_data()}
-        return "\n".join([note, *(f"--{name}={value}" for name, value in settings.items())])
+        return "\n".join(
+            [note, *(f"--{name}={value}" for name, value in settings.items() if value is not None)]
+        )
 
 
 def tune(

@@ -28,6 +28,8 @@ def check_arguments(config: Config, train: Feedback, seed: int, patience: int) -
         raise InputError(f"patience must be 1 or more; got {patience!r}.")
     if not len(train):
         raise InputError("The training feedback has no rows.")
+    if config.uses_times:
+        _ = train.times  # Raises if there are none.
     if getattr(config, "use_dislikes", None) is False and (train.signals.signs < 0).all():
         raise InputError("The feedback holds only dislikes. Leave out use_dislikes=False.")
     events, rating_scale = train.tables.get("events"), train.rating_scale

@@ -34,7 +34,7 @@ def choose(
     to_try = to_try if to_try and _dislikes_outweigh_likes(train) else ()
     if not to_weigh and not to_try:
         return fixed
-    part, hidden = hide(train, seed)
+    part, hidden = hide(train, seed, latest=config.uses_times)
     if (n_likes := hidden.liked.sum()) < _FEWEST_LIKES:
         if "choice_weight" in to_weigh and hidden.is_mostly_compared:
             fixed = _with(fixed, choice_weight=0.0)

@@ -3,7 +3,7 @@
 import dataclasses
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.grades import DESCRIBING, lacking_from, with_pairs
+from jaxrec.data.grades import DESCRIBING, lacking_from
 from jaxrec.errors import InputError
 from jaxrec.methods.base import Iterative, method_of
 from jaxrec.methods.config import Config
@@ -44,17 +44,17 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
     )
     feedback = feedback.settled(start.rating_scale).reindex(users, items)
     _check_descriptions(feedback, start)
-    known = start.graded()
-    known.resize(feedback.shape)
-    as_ratings = start.config.predicts_ratings
-    has_grades = start.grades is not None and not (as_ratings and start.rating_scale.counts)
-    past = lacking_from(feedback, known, described=has_grades)
-    if len(past) and not has_grades:
-        raise InputError(
-            f"The model has no grades for {len(past):,} pairs that this feedback lacks. Give the "
-            "earlier feedback too."
-        )
-    return with_pairs(feedback, past, as_ratings=as_ratings)
+    lacks_ratings = start.config.predicts_ratings and start.rating_scale.counts
+    if start.grades is None or lacks_ratings:
+        known = start.graded()
+        known.resize(feedback.shape)
+        if n_lacking := len(lacking_from(feedback, known, described=False)):
+            raise InputError(
+                f"The model has no grades for {n_lacking:,} pairs that this feedback lacks. Give "
+                "the earlier feedback too."
+            )
+        return feedback
+    return start.with_past(feedback)
 
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:

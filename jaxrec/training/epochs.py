@@ -39,13 +39,16 @@ def states_after(
     data: Data,
     seed: int,
     optimizer: Optimizer,
+    only_last: bool = False,
 ) -> Iterator[tuple[State, dict[str, float]]]:
     """The state after each further epoch, and its row of the history.
 
     On an accelerator, the next epoch is under way before one's loss is read, so that it never
-    waits for the host. On a CPU that would only take memory.
+    waits for the host. On a CPU that would only take memory. If `only_last` is set, an accelerator
+    also reuses each state's buffers for the next, so that no earlier state can be read.
     """
-    step = _compiled_step(**(method.compiler_options(config) if method.compiler_options else {}))
+    options = method.compiler_options(config) if method.compiler_options and on_cpu() else {}
+    step = _compiled_step(only_last and not on_cpu(), **options)
     last, ahead = config.epochs, int(not on_cpu())
     under_way: collections.deque = collections.deque()
     for epoch in range(done + 1, last + 1):
@@ -56,8 +59,9 @@ def states_after(
 
 
 @functools.cache
-def _compiled_step(**options: str | int) -> Any:
-    return jax.jit(_step, static_argnames=("method", "optimizer"), compiler_options=options)
+def _compiled_step(donates: bool, **options: str | int) -> Any:
+    names = {"static_argnames": ("method", "optimizer"), "donate_argnames": ("state",) * donates}
+    return jax.jit(_step, compiler_options=options, **names)  # type: ignore[call-overload]
 
 
 def _step(

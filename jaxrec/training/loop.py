@@ -181,7 +181,9 @@ def _iterate(
         return None if validation is None else evaluate(model_of(state), validation, mesh=run.mesh)
 
     hidden = None if run.shows_bar is None else not run.shows_bar
-    steps = epochs.states_after(done, method, config, progress.state, data, run.seed, run.optimizer)
+    only_last = validation is None and checkpoints.path is None and run.callback is None
+    how = run.seed, run.optimizer, only_last
+    steps = epochs.states_after(done, method, config, progress.state, data, *how)
     try:
         with tqdm(desc=run.label, total=total, initial=done, unit="epoch", disable=hidden) as bar:
             while progress.epochs_since_best < run.patience and (step := next(steps, None)):

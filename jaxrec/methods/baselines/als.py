@@ -28,6 +28,7 @@ from jaxrec.methods.baselines.config import ALS
 from jaxrec.methods.baselines.tiles import Tile, Tiles, in_whole_lanes
 from jaxrec.methods.blocks import Blocks, FactorBlock
 from jaxrec.padding import pad_to, round_work
+from jaxrec.sharding import on_cpu
 
 register_config(ALS)
 
@@ -169,7 +170,8 @@ def _improve(
         rows = jnp.matmul(rows, basis.T, precision="highest")
         return factors.at[tile.rows].set(rows, mode="drop"), total + loss
 
-    return jax.lax.fori_loop(0, side.n_real, improve_tile, (factors, penalty * jnp.sum(spectrum)))
+    n_tiles = side.n_real if on_cpu() else len(side.stack.rows)
+    return jax.lax.fori_loop(0, n_tiles, improve_tile, (factors, penalty * jnp.sum(spectrum)))
 
 
 class _System(NamedTuple):

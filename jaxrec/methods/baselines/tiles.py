@@ -15,6 +15,7 @@ from jaxrec.sharding import on_cpu
 
 _RUNS_IN_A_TILE = 2**13
 _MOST_RUNS_UNDIVIDED = 2**14
+_RUNS_ON_ACCELERATORS = 2**19
 _LANES = 32
 
 
@@ -69,7 +70,7 @@ class Tiles(NamedTuple):
         firsts = np.append(0, np.bincount(owners).cumsum())
         n_runs, n_rows, bounds = _divide(firsts)
         n_real, length = len(bounds) - 1, values.shape[1]
-        n_tiles = 1 if n_real == 1 else round_up(n_real)
+        n_tiles = round_up(n_real) if n_real > 1 and on_cpu() else n_real
         stack = (
             np.zeros((n_tiles, n_runs, length), np.float32),
             np.zeros((n_tiles, n_runs, length), np.int32),
@@ -94,9 +95,10 @@ class Tiles(NamedTuple):
 def _divide(firsts: np.ndarray) -> tuple[int, int, list[int]]:
     """From each row's first run: a tile's most runs and rows, and the tiles' bounds."""
     all_rows, all_runs = len(firsts) - 1, int(firsts[-1])
-    if all_runs <= _MOST_RUNS_UNDIVIDED:
+    if all_runs <= (_MOST_RUNS_UNDIVIDED if on_cpu() else _RUNS_ON_ACCELERATORS):
         return round_work(all_runs), round_work(all_rows), [0, all_rows]
-    n_runs = round_up(max(_RUNS_IN_A_TILE, 3 * np.diff(firsts).max() // 2))
+    usual = _RUNS_IN_A_TILE if on_cpu() else _RUNS_ON_ACCELERATORS
+    n_runs = round_up(max(usual, 3 * np.diff(firsts).max() // 2))
     n_rows, bounds = round_up(5 * n_runs * all_rows // (4 * all_runs)), [0]
     while (start := bounds[-1]) < all_rows:
         end = np.searchsorted(firsts, firsts[start] + n_runs, "right") - 1

@@ -21,15 +21,24 @@ CHOICE_BLOCKS = {
     "least_squares": "least_squares_weight",
     "neighbours": "neighbour_weight",
     "popularity": "popularity_weight",
+    "recent": "recent_weight",
+    "following": "following_weight",
+    "rising": "rising_weight",
 }
+_WEIGHTS_OF_ORDER = "recent_weight", "following_weight", "rising_weight"
 _RANK = "Length of the user and item vectors."
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PairwiseConfig(IterativeConfig):
-    """The settings of every method that learns b_i + p_u . q_i from batches of pairs."""
+    """The settings of every method that learns b_i + p_u . q_i from batches of pairs.
+
+    Attributes:
+        small_batch: the examples in one update on a CPU, and the fewest on an accelerator.
+    """
 
     method: ClassVar[str] = "jaxrec.methods.jpr.train:METHOD"
+    small_batch: ClassVar[int] = 256
 
     rank: int = setting(128, _RANK, at_least=1, at_most=4096)
     learning_rate: float = setting(0.5, "Step size.", at_least=1e-12)
@@ -38,7 +47,7 @@ class PairwiseConfig(IterativeConfig):
         "Row-wise adagrad and sgd touch only a batch's rows; the others update whole tables.",
         choices=OPTIMIZERS,
     )
-    batch_size: int = setting(256, "Examples in one update.", at_least=1)
+    batch_size: int = setting(0, "Examples in one update; 0 means a number that suits the device.")
     regularization: float = setting(1.1, "Strength of the L2 penalty.")
     regularization_power: float = setting(
         0.25, "A row's penalty grows with its number of examples to this power.", at_most=1
@@ -51,10 +60,10 @@ class BPR(PairwiseConfig):
     """Bayesian personalised ranking (Rendle et al. 2009): relevant items above unseen ones."""
 
     name: ClassVar[str] = "bpr"
+    small_batch: ClassVar[int] = 64
 
     rank: int = default(PairwiseConfig, "rank", 64)
     epochs: int = default(PairwiseConfig, "epochs", 60)
-    batch_size: int = default(PairwiseConfig, "batch_size", 64)
     regularization: float = default(PairwiseConfig, "regularization", 0.03)
     regularization_power: float = default(PairwiseConfig, "regularization_power", 0.7)
 
@@ -71,6 +80,11 @@ class JPR(PairwiseConfig):
     name: ClassVar[str] = "jpr"
 
     rank: int | None = open_setting(192, _RANK, at_least=1, at_most=4096)  # type: ignore[assignment]
+    target: str = setting(
+        "ranking",
+        "What lists are for: any item that a user would like, or the next, which needs times.",
+        choices=("ranking", "next"),
+    )
     pair_weight: float = setting(1.0, "Weight of the pairwise loss.")
     push_weight: float = setting(1.0, "Weight of the push loss.")
     loss: str | Callable[..., Any] = setting(
@@ -116,6 +130,15 @@ class JPR(PairwiseConfig):
     popularity_weight: float | None = open_setting(
         0.15, "Weight, within choice, of the logarithm of an item's likes."
     )
+    recent_weight: float | None = open_setting(
+        0.5, "For the next item, the weight within choice of likeness to the latest items."
+    )
+    following_weight: float | None = open_setting(
+        0.3, "For the next item, the weight within choice of what has followed the latest items."
+    )
+    rising_weight: float | None = open_setting(
+        0.1, "For the next item, the weight within choice of an item's latest likes."
+    )
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
     use_dislikes: bool | None = dislikes_switch()
     dislike_weight: float | None = open_setting(
@@ -136,6 +159,20 @@ class JPR(PairwiseConfig):
         weights = self.pair_weight, self.push_weight, self.choice_weight
         if all(isinstance(weight, float) and weight == 0 for weight in weights):
             raise InputError("pair_weight, push_weight and choice_weight cannot all be 0.")
+        if self.uses_times and isinstance(self.choice_weight, float) and not self.choice_weight:
+            raise InputError('target="next" is a part of choice. Give a choice_weight above 0.')
+        for name in () if self.uses_times else _WEIGHTS_OF_ORDER:
+            if getattr(self, name) is not None:
+                raise InputError(f'{name} is for target="next". Give that, or leave it out.')
+
+    @property
+    def uses_times(self) -> bool:
+        return self.target == "next"
+
+    @property
+    def open_settings(self) -> tuple[str, ...]:
+        names = super().open_settings
+        return tuple(name for name in names if self.uses_times or name not in _WEIGHTS_OF_ORDER)
 
     @property
     def open_to_trials(self) -> tuple[str, ...]:
@@ -154,7 +191,8 @@ class JPR(PairwiseConfig):
         """What each block of choice is multiplied by in the score."""
         given = vars(self.with_fallbacks())
         weights = {
-            block: given["choice_weight"] * given[name] for block, name in CHOICE_BLOCKS.items()
+            block: given["choice_weight"] * (given[name] or 0)
+            for block, name in CHOICE_BLOCKS.items()
         }
         # The catalogue block's scores are logits, which run to about 10 where the others run to 1.
         return weights | {"catalogue": weights["catalogue"] / 10}
@@ -166,6 +204,7 @@ class JPR(PairwiseConfig):
             "rank": 32,
             "epochs": 30,
             "optimizer": "sgd",
+            "batch_size": 256,
             # Summed heights make the push loss tens of times the pairwise one.
             "learning_rate": 0.02 if cls.push_weight else 0.05,
             "regularization": 20.0 if cls.push_weight else 3.0,

@@ -8,13 +8,16 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.timeline import Timeline
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix, column_degrees
 from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.base import pytree_of, register_config
 from jaxrec.methods.blocks import Biases, Block
+from jaxrec.methods.jpr import order
 from jaxrec.methods.jpr.aspects import Aspects, describe_items
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
 from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_examples
@@ -33,12 +36,14 @@ for _config in (JPR, CPR, PUSH, BPR):
 class Data:
     """What each block learns from, or None for a block that is left out.
 
-    The last two fields stay on the host, so their shapes compile nothing.
+    The fields after `start` stay on the host, so their shapes compile nothing.
 
     Attributes:
         start: the matrix whose singular vectors the catalogue block starts from.
         fixed: the blocks that need no training, by name.
         chances: in proportion to which each item is drawn as a negative.
+        is_linked: whether each item shares a user with another. If not, its vector is only noise.
+        recent: users x items, the interest in the latest items, if there is a block for them.
     """
 
     layout: Layout
@@ -48,6 +53,8 @@ class Data:
     start: DeviceMatrix | None = None
     fixed: dict[str, Block] = dataclasses.field(default_factory=dict)
     chances: np.ndarray | None = None
+    is_linked: np.ndarray | None = None
+    recent: sparse.csr_array | None = None
 
 
 def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
@@ -72,6 +79,8 @@ def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None
 
 def suggest(config: PairwiseConfig, feedback: Feedback) -> PairwiseConfig:
     """Sets an open `dislike_weight`: the fewer likes users have, the more their dislikes count."""
+    if isinstance(config, JPR) and "recent_weight" in config.open_settings:
+        config = config if _has_catalogue(config) else dataclasses.replace(config, recent_weight=0)
     if "dislike_weight" not in config.open_settings:
         return config
     users = feedback.signals.users[feedback.signals.is_liked]
@@ -118,7 +127,27 @@ def _with_other_blocks(config: JPR, feedback: Feedback, data: Data) -> Data:
         biases = weights["popularity"] * likes / max(likes.max(), 1)
         fixed["popularity"] = Biases.of(biases, len(feedback.users))
     catalogue, chances = None, np.sqrt(interest.sum(axis=0))
-    if weights["catalogue"] and (config.pair_weight or config.push_weight):
+    if _has_catalogue(config):
         catalogue = catalogue_examples(config, interest, chances, data.layout)
     fitted, start = (weighted if used else None for used in (weights["least_squares"], catalogue))
-    return Data(data.layout, data.liking, catalogue, fitted, start, fixed, chances)
+    is_linked = interest.T @ (np.diff(interest.indptr) > 1) > 0
+    data = Data(data.layout, data.liking, catalogue, fitted, start, fixed, chances, is_linked)
+    return _with_order(config, feedback, data) if config.uses_times else data
+
+
+def _has_catalogue(config: JPR) -> bool:
+    return bool(config.block_weights["catalogue"] and (config.pair_weight or config.push_weight))
+
+
+def _with_order(config: JPR, feedback: Feedback, data: Data) -> Data:
+    weights, timeline, fixed = config.block_weights, Timeline.of(feedback), dict(data.fixed)
+    if weights["following"]:
+        fixed["following"] = order.Following.of(config, feedback, timeline)
+    if weights["rising"]:
+        fixed["rising"] = order.rising_block(config, feedback)
+    recent = None
+    if weights["recent"]:
+        if not _has_catalogue(config):
+            raise InputError("recent_weight needs the catalogue block's vectors. Give it as 0.")
+        recent = order.recent_history(config, feedback, timeline, order.RECENT_DECAY)
+    return dataclasses.replace(data, fixed=fixed, recent=recent)

@@ -21,7 +21,7 @@ from jaxrec.methods.jpr.optimizers import (
     Sides,
     rows,
 )
-from jaxrec.sharding import REPLICATED, SHARDED
+from jaxrec.sharding import REPLICATED, SHARDED, on_cpu
 
 # Of a batch's examples, the parameters, the penalties, the preconditioner and the rest.
 _SPECS = SHARDED, PARAMS_SPECS, SIDES_SPECS, SIDES_SPECS, REPLICATED
@@ -52,7 +52,10 @@ def descend(
         return examples.layout.devices.partition(carry, PARAMS_SPECS, SIDES_SPECS)
 
     losses = dict.fromkeys(examples.terms, jnp.zeros((), params.item_biases.dtype))
-    return jax.lax.fori_loop(0, examples.n_batches, update, (params, optimizer_state, losses))
+    # An accelerator's batches have no padding, since the host would drive a loop of traced length.
+    n_batches = examples.n_batches if on_cpu() else len(next(iter(examples.terms.values())).users)
+    carry = jax.lax.fori_loop(0, n_batches, update, (params, optimizer_state, losses))
+    return examples.layout.devices.reconcile(carry, PARAMS_SPECS, SIDES_SPECS)
 
 
 def _estimator(

@@ -14,10 +14,11 @@ from jaxrec.methods.jpr.optimizers import Sides
 from jaxrec.methods.jpr.pools import Catalogue, Graded, Histories, Unliked
 from jaxrec.methods.jpr.sampling import Chosen, Comparisons, Push, RatingPairs, Term, Unseen
 from jaxrec.padding import pad_to, round_up
-from jaxrec.sharding import Axis, Devices, Layout
+from jaxrec.sharding import Axis, Devices, Layout, on_cpu
 
 # Up to so many, padding a batch generously costs less than compiling for another width.
 _FEW_EXAMPLES = 2**14
+_FEW_BATCHES, _LARGEST_BATCH = 32, 4096
 
 
 class Examples(NamedTuple):
@@ -80,13 +81,21 @@ def _batched(
 ) -> Examples | None:
     if not (built := {name: pair for name, pair in built.items() if len(pair[0].users)}):
         return None
-    n_batches = math.ceil(max(len(term.users) for term, _ in built.values()) / config.batch_size)
+    n_batches = _count_batches(config, max(len(term.users) for term, _ in built.values()))
     terms, sizes = {}, {}
     for name, (term, _) in built.items():
         terms[name], sizes[name] = _in_batches(term, n_batches, layout.devices)
     by_side = zip(*(visits for _, visits in built.values()), strict=True)
     visits = Sides(*map(Axis.put, layout, (np.sum(side, 0, np.float32) for side in by_side)))
     return Examples(layout, terms, np.int32(n_batches), sizes, pool, visits)
+
+
+def _count_batches(config: PairwiseConfig, n_examples: int) -> int:
+    """An accelerator takes as long for a small batch as for a large one, so it gets few."""
+    if config.batch_size or on_cpu():
+        return math.ceil(n_examples / (config.batch_size or config.small_batch))
+    most, fewest = (math.ceil(n_examples / n) for n in (config.small_batch, _LARGEST_BATCH))
+    return min(most, round_up(max(fewest, _FEW_BATCHES)))
 
 
 def _preconditioner(signals: Signals, graded: Graded) -> Sides:
@@ -109,7 +118,7 @@ def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax
     shards = [order[owners[order] == n] for n in range(devices.count)]
     width = round_up(math.ceil(max(map(len, shards)) / n_batches), _FEW_EXAMPLES // n_batches)
     order = np.hstack([pad_to(shard, width * n_batches).reshape(width, -1).T for shard in shards])
-    order = pad_to(order, round_up(n_batches))
+    order = pad_to(order, round_up(n_batches) if on_cpu() else n_batches)
     local: Any = {"users": own_numbers}
     batches = jax.tree.map(lambda column: column[order], term._replace(**local))
     return devices.shard(batches, axis=1), devices.shard(np.array(list(map(len, shards)), np.int32))

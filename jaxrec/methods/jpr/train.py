@@ -18,6 +18,7 @@ from jaxrec.methods.jpr.descent import descend
 from jaxrec.methods.jpr.least_squares import LeastSquares
 from jaxrec.methods.jpr.objective import unit
 from jaxrec.methods.jpr.optimizers import PARAMS_SPECS, SIDES_SPECS, Params
+from jaxrec.methods.jpr.order import Following, Recent
 from jaxrec.methods.jpr.trained import Choice, Liking
 from jaxrec.methods.jpr.weighing import weigh
 from jaxrec.sharding import Axis, Layout
@@ -104,14 +105,17 @@ def finish(config: PairwiseConfig, state: State, data: Data) -> Blocks:
     blocks = data.fixed | {"liking": Liking.of(config, _to_host(state.params, layout), 1.0)}
     if not isinstance(config, JPR):
         return Blocks(blocks)
-    if (params := state.catalogue) is not None and data.start is not None:
+    if (params := state.catalogue) and data.start is not None and data.is_linked is not None:
         weight, unsmoothed = config.block_weights["catalogue"], None
         if Choice.kind(config) == "cosine":
             unsmoothed = unit_rows(layout.columns.get(params.item_factors))
             params = _smoothed(params, data.start)
-        blocks["catalogue"] = Choice.of(
-            config, _to_host(params, layout), weight, chances=data.chances, unsmoothed=unsmoothed
-        )
+        params = _to_host(params, layout)
+        params = params._replace(item_factors=params.item_factors * data.is_linked[:, None])
+        choice = Choice.of(config, params, weight, chances=data.chances, unsmoothed=unsmoothed)
+        blocks["catalogue"] = choice
+        if data.recent is not None:
+            blocks["recent"] = Recent.of(config, data.recent, choice.item_factors)
     if state.least_squares is not None and data.least_squares is not None:
         blocks["least_squares"] = LeastSquares.of(config, data.least_squares, state.least_squares)
     return Blocks(blocks)
@@ -160,7 +164,6 @@ def _smoothed(params: Params, interest: DeviceMatrix) -> Params:
 
 
 def _compiler_options(config: PairwiseConfig) -> dict[str, str | int]:
-    """The options for the step, which only XLA's compiler for CPUs reads."""
     options: dict[str, str | int] = {"xla_cpu_prefer_vector_width": 512}
     if not (isinstance(config, JPR) and config.block_weights["catalogue"]):
         # Without shared negatives, a batch is over sooner than a second thread takes to wake.
@@ -179,5 +182,5 @@ METHOD = Iterative(
     compiler_options=_compiler_options,
     takes_mesh=True,
     takes_optimizer=True,
-    block_types=(Liking, Choice, LeastSquares, PastItems, Biases, Aspects),
+    block_types=(Liking, Choice, LeastSquares, PastItems, Biases, Aspects, Recent, Following),
 )

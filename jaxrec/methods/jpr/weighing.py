@@ -127,7 +127,7 @@ def weigh(config: JPR, trial: JPR, scorer: Blocks, hidden: Hidden) -> tuple[JPR,
     search = _Search(np.ones(len(names), bool), is_open, is_choice & scales_choice, shares)
     start, is_popularity = np.zeros(len(names) + 1), names == "popularity"
     best = _maximise(search, sample, start)
-    is_optional = is_open & np.isin(names, ["least_squares", "neighbours"])
+    is_optional = is_open & np.isin(names, ["least_squares", "neighbours", "recent", "following"])
     for n in np.flatnonzero(is_optional):
         fewer = search._replace(is_kept=search.is_kept & (names != names[n]))
         without = _maximise(fewer, sample, best.logs)
