@@ -1,5 +1,6 @@
 from . import losses as losses
 from . import metrics as metrics
+from .caching import keep_compiled_code as keep_compiled_code
 from .data.cleaning import clean_comments as clean_comments
 from .data.feedback import Feedback as Feedback
 from .data.filtering import k_core as k_core

@@ -297,19 +297,6 @@ class Layout(NamedTuple):
         return run(cells, of_rows, of_columns)
 
 
-def outside_any_mesh(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Keeps a mesh that the caller has set with `jax.set_mesh` from clashing with ours."""
-
-    @functools.wraps(function)
-    def shielded(*arguments: _P.args, **options: _P.kwargs) -> _T:
-        if jax.sharding.get_abstract_mesh().empty:
-            return function(*arguments, **options)
-        with jax.set_mesh(Mesh(np.empty((), object), ())):
-            return function(*arguments, **options)
-
-    return shielded
-
-
 @jax.jit
 def _one_shard(devices: Devices, array: jax.Array, index: int) -> jax.Array:
     def offer(own: jax.Array, index: ArrayLike) -> jax.Array:

@@ -2,6 +2,7 @@
 
     python -m experiments.benchmarks --sizes=small,medium --tasks=main
     python -m experiments.benchmarks --ratings=DATA/movielens/1m.csv.gz --tasks=als,top_10
+    python -m experiments.benchmarks --tasks=accelerator
 
 "steady" is the median of the calls after the "first", which compiles. Libraries take turns, and
 a slow one takes fewer. "ratio" is the row's time over ours, so above 1 we are the faster. "GB" is
@@ -20,7 +21,7 @@ from pathlib import Path
 import pandas as pd
 from absl import app, flags
 
-from experiments.benchmarks import tasks
+from experiments.benchmarks import accelerator, tasks
 from experiments.benchmarks.generation import Size
 from experiments.benchmarks.timing import Row, in_new_process
 from experiments.benchmarks.workload import SIZES, Workload
@@ -35,7 +36,7 @@ def sources() -> dict[str, Size | Path]:
             raise app.UsageError(f"There is no file {FLAGS.ratings}.")
         return {Path(FLAGS.ratings).name: Path(FLAGS.ratings)}
     sizes: dict[str, Size | Path] = {}
-    for name in FLAGS.sizes:
+    for name in FLAGS.sizes or ["medium" if FLAGS.tasks == ["accelerator"] else "small"]:
         if name not in SIZES and not re.fullmatch(r"[1-9]\d*(x[1-9]\d*){2}", name):
             raise app.UsageError(f"A size is USERSxITEMSxROWS or one of {', '.join(SIZES)}.")
         sizes[name] = size = SIZES.get(name) or Size(*map(int, name.split("x")))
@@ -75,6 +76,11 @@ def main(_: Sequence[str]) -> None:
             os.environ.pop(name, None)
     records = []
     with tempfile.TemporaryDirectory() as folder:
+        if FLAGS.tasks == ["accelerator"]:
+            for source in sources().values():
+                for text in accelerator.table(Workload(source, Path(FLAGS.cache or folder), 0)):
+                    print(text, flush=True)
+            return
         steps = list(plan(Path(FLAGS.cache or folder)))
         print(in_new_process(tasks.machine))
         print(_LINE.format("", "steady", "first", "calls", "ratio", "GB", "").rstrip())
@@ -88,8 +94,10 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    flags.DEFINE_list("sizes", "small", f"Of {', '.join(SIZES)}, or USERSxITEMSxROWS.")
-    flags.DEFINE_list("tasks", "main", f"Of {', '.join([*tasks.GROUPS, *tasks.TASKS])}.")
+    flags.DEFINE_list("sizes", None, f"Of {', '.join(SIZES)}, or USERSxITEMSxROWS.")
+    flags.DEFINE_list(
+        "tasks", "main", f"Of {', '.join([*tasks.GROUPS, *tasks.TASKS])}; or accelerator."
+    )
     flags.DEFINE_string("ratings", None, "A CSV file of user, item, rating, in place of sizes.")
     flags.DEFINE_integer("repeats", 3, "The most turns after the first call.", lower_bound=0)
     flags.DEFINE_string("cache", None, "A folder that keeps generated data from run to run.")

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 import jaxrec
 from experiments.benchmarks import generation
@@ -90,6 +91,23 @@ def decomposition(
     return race(calls, load.repeats, judge)
 
 
+def hosvd_fit(load: Workload) -> list[Row]:
+    """`fit(HOSVD.paper())` on 2,500 x 5 x 600. pyttb gets the dense tensor, and the same ranks."""
+    import pyttb
+
+    shape = 2_500, 5, 600
+    rows = pd.DataFrame(generation.cells(shape, 22_000, 0.5), columns=["user", "rating", "item"])
+    rows = rows.drop_duplicates(["user", "item"])[:20_000]
+    train, dense = jaxrec.read_feedback(rows, scale=(0, 4)), np.zeros(shape, order="F")
+    dense[tuple(rows.to_numpy().T)] = 1
+    tensor, ranks = pyttb.tensor(dense, copy=False), list(jaxrec.hosvd(rows).ranks)
+    calls = {
+        OURS: lambda: jaxrec.fit(jaxrec.HOSVD.paper(), train),
+        "pyttb": lambda: pyttb.hosvd(tensor, tol=0, verbosity=0, sequential=False, ranks=ranks),
+    }
+    return race(calls, load.repeats, lambda _: f"ranks {ranks}")
+
+
 def push_loss(load: Workload) -> list[Row]:
     """Value and gradient for 4,096 items, a tenth of them relevant, and the same from all pairs."""
     from rax.utils import compute_pairs
@@ -118,6 +136,7 @@ def push_loss(load: Workload) -> list[Row]:
 TASKS = {"nmf": functools.partial(nmf, 32), "nmf_128": functools.partial(nmf, 128)}
 SIZELESS_TASKS = {
     "push_loss": push_loss,
+    "hosvd_fit": hosvd_fit,
     "hosvd": functools.partial(decomposition, (3_000, 9, 400), 16_000),
     "hosvd_uniform": functools.partial(decomposition, (3_000, 9, 400), 16_000, skew=0),
     "hosvd_medium": functools.partial(decomposition, (5_000, 9, 600), 27_000),

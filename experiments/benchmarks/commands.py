@@ -52,10 +52,10 @@ def cli_sentiment(load: Workload) -> list[Row]:
     return race({OURS: _command("sentiment", comments=load.comments_file)}, load.repeats)
 
 
-def train_jpr(load: Workload) -> list[Row]:
+def train_beside_implicit(method: str, load: Workload) -> list[Row]:
     """`jaxrec train`, file to saved model, and unless the data is large, a script with implicit."""
     with _new_model_file() as out:
-        calls = {OURS: _command("train", model="jpr", ratings=load.ratings_file, out=out)}
+        calls = {OURS: _command("train", model=method, ratings=load.ratings_file, out=out)}
         if not load.is_large:
             calls["implicit"] = lambda: run_python("-c", _PEER_TRAINING, load.ratings_file, out)
         return race(calls, load.repeats, lambda _: _file_size(out))
@@ -114,6 +114,7 @@ def _file_size(path: Path) -> str:
 
 
 _USING = cli_recommend, cli_recommend_all, cli_evaluate, cli_sentiment
-_TRAINING = train_jpr, train_jpr_epoch, train_pe_nmtf, train_hosvd, train_comments
+_TRAINING = train_jpr_epoch, train_pe_nmtf, train_hosvd, train_comments
 TASKS = {task.__name__: task for task in _USING + _TRAINING}
+TASKS |= {f"train_{m}": functools.partial(train_beside_implicit, m) for m in ("jpr", "als")}
 SIZELESS_TASKS = {"cli_help": cli_help}

@@ -43,7 +43,7 @@ def fit_default(method: str, load: Workload) -> list[Row]:
     if method == "nn_gk" and load.is_large:
         return [Row(remark="left out: it would take too long")]
     config, train = config_named(method), load.train
-    if isinstance(config, PriorConfig):
+    if isinstance(config, PriorConfig | jaxrec.ContentKNN):
         train = jaxrec.read_feedback(train.to_frame(), aspects=load.aspects_file)
     return race({OURS: lambda: _fit(config, train)}, load.repeats, load.quality)
 

@@ -2,16 +2,18 @@
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
-import jax
 import numpy as np
 from absl.flags import FlagValues
-from jax.sharding import Mesh
 
 from jaxrec.errors import InputError
 
+if TYPE_CHECKING:
+    from jax.sharding import Mesh
 
-def mesh_of(flags: FlagValues) -> Mesh | None:
+
+def mesh_of(flags: FlagValues) -> "Mesh | None":
     """Joins the other processes, if there are any. Call it before anything uses a device."""
     is_distributed = flags.distributed or flags.coordinator is not None
     if is_distributed:
@@ -20,9 +22,11 @@ def mesh_of(flags: FlagValues) -> Mesh | None:
         raise InputError("--processes and --process_id need --coordinator.")
     elif flags.devices is None:
         return None
+    import jax  # A few users' lists need no JAX.
+
     devices, asked = jax.devices(), flags.devices or "all"
     if asked == "all":
-        return Mesh(np.array(devices), "users")
+        return jax.sharding.Mesh(np.array(devices), "users")
     if is_distributed:
         raise InputError("Several processes use all their devices. Leave out --devices.")
     if not asked.isdecimal() or not 1 <= int(asked) <= len(devices):
@@ -30,15 +34,17 @@ def mesh_of(flags: FlagValues) -> Mesh | None:
             f"--devices must be all, or 1 to {len(devices)}, the number that JAX finds; got "
             f"{asked!r}. To try several on a CPU, set JAX_NUM_CPU_DEVICES."
         )
-    return Mesh(np.array(devices[: int(asked)]), "users")
+    return jax.sharding.Mesh(np.array(devices[: int(asked)]), "users")
 
 
 def writes_output() -> bool:
     """Every process has the whole result, and the first writes it."""
-    return jax.process_index() == 0
+    return "jax" not in sys.modules or sys.modules["jax"].process_index() == 0
 
 
 def _join(flags: FlagValues) -> None:
+    import jax
+
     # The library that links CPUs reports to descriptor 1, in the midst of our tables.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from absl import flags
 
+from jaxrec.caching import keep_compiled_code
 from jaxrec.cli import options, process
 from jaxrec.cli.options import Flag, flag
 from jaxrec.errors import InputError, JaxrecError
@@ -190,7 +191,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status. Without `argv`, it owns the process."""
     if argv is None:
         process.stop_gently_when_told()
-        process.keep_compiled_code()
+        keep_compiled_code()
     log, handler = logging.getLogger("jaxrec"), logging.StreamHandler()
     before = log.level, log.propagate
     log.addHandler(handler)

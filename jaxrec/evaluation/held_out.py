@@ -10,7 +10,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.evaluation.groups import by_group
 from jaxrec.evaluation.judging import Judging, Protocol
 from jaxrec.model.model import Model
-from jaxrec.sharding import outside_any_mesh
+from jaxrec.shielding import outside_any_mesh
 
 
 @overload

@@ -1,7 +1,5 @@
 """Row by row: taking, normalising and padding rows, and keeping their largest entries."""
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
@@ -11,13 +9,6 @@ def taken(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     rows = table[positions]
     rows[positions < 0] = 0
     return rows
-
-
-def rows_or_zeros(table: jax.Array | np.ndarray, positions: jax.Array) -> jax.Array:
-    """On a device, the rows at these positions, with zeros for -1."""
-    return (
-        jnp.asarray(table).at[positions].get(mode="fill", fill_value=0, wrap_negative_indices=False)
-    )
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
@@ -103,3 +94,9 @@ class Largest:
 def largest(values: np.ndarray, k: int) -> np.ndarray:
     """The places of each row's largest values, at most `k`, in no order."""
     return np.argpartition(values, -min(k, values.shape[1]), axis=1)[:, -k:]
+
+
+def resized(matrix: sparse.csr_array, n_rows: int, n_columns: int) -> sparse.csr_array:
+    """The matrix with empty rows and columns added. It shares its entries."""
+    starts = np.pad(matrix.indptr, (0, n_rows - matrix.shape[0]), "edge")
+    return sparse.csr_array((matrix.data, matrix.indices, starts), (n_rows, n_columns))

@@ -1,9 +1,11 @@
 """The container of models and checkpoints: an `.npz` of plain arrays, and JSON for the rest."""
 
 import contextlib
+import io
 import json
 import math
 import os
+import struct
 import tokenize
 import zipfile
 import zlib
@@ -20,8 +22,11 @@ from jaxrec.memory import gigabytes
 # Our own files are not compressed. One that was packed again may still open to this many times
 # its size, which no real model comes near.
 _MOST_EXPANSION = 100
+_LARGE_MEMBER = 2**14
+# In a member's local header, the bytes before the lengths of its name and its extra field.
+_BEFORE_LENGTHS = 26
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError),
     *(SyntaxError, tokenize.TokenError, LookupError, TypeError, ValueError),
 )
 
@@ -73,11 +78,30 @@ def _read(file: Any, noun: str, version_name: str, newest: int) -> dict[str, np.
                 f"its format version {version} is newer than this jaxrec's {newest}. "
                 "Upgrade jaxrec."
             )
-        return dict(archive)
+        return {name: _array(file, archive, name) for name in archive}
+
+
+def _array(file: Any, archive: Any, name: str) -> np.ndarray:
+    """Reads a member straight into its array, where NumPy would copy it piece by piece."""
+    member = archive.zip.getinfo(f"{name}.npy")
+    if member.compress_type != zipfile.ZIP_STORED or member.file_size < _LARGE_MEMBER:
+        return archive[name]
+    file.seek(member.header_offset + _BEFORE_LENGTHS)
+    file.seek(sum(struct.unpack("<2H", file.read(4))), os.SEEK_CUR)
+    content = np.fromfile(file, np.uint8, member.file_size)
+    if zlib.crc32(content.data) != member.CRC:
+        raise zipfile.BadZipFile(f"Bad CRC-32 for {name}")
+    head = io.BytesIO(content[:_LARGE_MEMBER].data)
+    shape, is_fortran, dtype = _layout(head)
+    return content[head.tell() :].view(dtype).reshape(shape, order="F" if is_fortran else "C")
+
+
+def _layout(member: Any) -> tuple[tuple[int, ...], bool, np.dtype]:
+    np.lib.format.read_magic(member)
+    return np.lib.format.read_array_header_1_0(member)
 
 
 def _claimed_bytes(archive: zipfile.ZipFile, name: str) -> int:
     with archive.open(name) as member:
-        np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        shape, _, dtype = _layout(member)
     return abs(math.prod(shape)) * max(dtype.itemsize, 1)

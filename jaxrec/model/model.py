@@ -32,7 +32,8 @@ from jaxrec.model.item_table import read_item_table
 from jaxrec.model.vectors import Vectors, vectors_of
 from jaxrec.retrieval.blocks import Sum
 from jaxrec.retrieval.search import Search
-from jaxrec.sharding import Devices, outside_any_mesh
+from jaxrec.sharding import Devices
+from jaxrec.shielding import outside_any_mesh
 
 _log = logging.getLogger(__name__)
 

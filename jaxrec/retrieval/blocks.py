@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxrec.retrieval.scorers import Factors, Product, Queries, Ranker, Scorer, cosines
+from jaxrec.retrieval.scorers import Factors, Scorer, cosines
+
+if TYPE_CHECKING:
+    from jaxrec.retrieval.rankers import Queries, SumRanker
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,7 +37,11 @@ class Sum:
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         """A new array of `[users, items]` on the host. A position of -1 is an unknown user."""
-        raise NotImplementedError
+        return sum((b.scores(users) for b in self._others), self._product_scores(users))
+
+    def unknown_item_scores(self, users: np.ndarray) -> np.ndarray:
+        """What each user gives an item that the blocks do not know."""
+        return np.zeros(len(users), np.float32)
 
     @property
     def user_factors(self) -> np.ndarray:
@@ -52,15 +58,17 @@ class Sum:
         """The sum of the blocks' item biases."""
         return sum((b.item_biases for b in self._factors), np.zeros(self.shape[1], np.float32))
 
-    def queries(self, users: np.ndarray) -> Queries:
+    def queries(self, users: np.ndarray) -> "Queries":
         """What the ranker needs of these users. A position of -1 is an unknown user."""
         vectors = _side_by_side([block.queries(users) for block in self._products], len(users))
         return vectors, tuple(block.queries(users) for block in self._others)
 
     def ranker(self, items: np.ndarray) -> "SumRanker":
         """The ranker for these items, which may end in padding of -1 that scores -inf."""
-        others = tuple(block.ranker(items) for block in self._others)
-        return SumRanker(Product.of(self._products, items), others)
+        from jaxrec.retrieval.rankers import Product, SumRanker
+
+        product = Product.of([(b.item_factors, b.item_biases) for b in self._products], items)
+        return SumRanker(product, tuple(block.ranker(items) for block in self._others))
 
     def similarity(self) -> Scorer:
         """The cosine between the items' vectors, or without any, what the neighbours say."""
@@ -68,6 +76,11 @@ class Sum:
         if self._others and not vectors.any():
             return self._others[0].similarity()
         return cosines(vectors)
+
+    def _product_scores(self, users: np.ndarray) -> np.ndarray:
+        if not self._products:
+            return np.zeros((len(users), self.shape[1]), np.float32)
+        return functools.reduce(np.add, (block.scores(users) for block in self._products))
 
     @property
     def _factors(self) -> list[Factors]:
@@ -80,28 +93,6 @@ class Sum:
     @functools.cached_property
     def _others(self) -> list[Scorer]:
         return [block for block in self.blocks.values() if not block.is_inner_product]
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class SumRanker:
-    """Rankers of the same items, each with its own queries."""
-
-    product: Product
-    others: tuple[Ranker, ...]
-
-    def __call__(self, queries: Queries) -> jax.Array:
-        """The scores of `[queries, items]`."""
-        scores = self.product(queries[0])
-        for ranker, own in zip(self.others, queries[1], strict=True):
-            scores = ranker.add_to(scores, own)
-        return scores
-
-    def pairs(self, queries: Queries, places: jax.Array) -> jax.Array:
-        """Each query's score for one place in the list, where -1 is an unknown item."""
-        each = zip(self.others, queries[1], strict=True)
-        scores = (ranker.pairs(own, places) for ranker, own in each)
-        return functools.reduce(jnp.add, scores, self.product.pairs(queries[0], places))
 
 
 def _side_by_side(tables: list[np.ndarray], n_rows: int) -> np.ndarray:

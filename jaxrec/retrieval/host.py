@@ -11,14 +11,14 @@ _SCORES_AT_ONCE = 2**22
 
 
 def score_pairs(scorer: Sum, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """The scores of pairs of positions. A pair with an item of -1 scores 0."""
+    """The scores of pairs of positions. Either may be -1 for an unknown id."""
     distinct, rows = np.unique(users, return_inverse=True)
     found, order = np.zeros(len(users), np.float32), np.argsort(rows, kind="stable")
     starts = np.searchsorted(rows[order], np.arange(len(distinct) + 1))
     for block in _blocks(scorer, len(distinct)):
         own = order[starts[block.start] : starts[block.stop]]
         found[own] = scorer.scores(distinct[block])[rows[own] - block.start, items[own]]
-    return np.where(items < 0, 0, found)
+    return np.where(items < 0, scorer.unknown_item_scores(users), found)
 
 
 def top_k(
@@ -36,13 +36,23 @@ def top_k(
     for block in _blocks(scorer, len(users) if k else 0):
         scores = scorer.scores(users[block])
         for n, row in enumerate(scores if listed is None else scores[:, listed], block.start):
-            row[_row(hidden, n)] = -np.inf
-            places = np.flatnonzero(row >= max(np.partition(row, -k)[-k], np.finfo(row.dtype).min))
-            loses = () if demoted is None else (np.isin(places, _row(demoted, n)),)
-            places = places[np.lexsort((*loses, -row[places]))[:k]]
+            places = best_places(
+                row, k, row_of(hidden, n), None if demoted is None else row_of(demoted, n)
+            )
             items[n, : len(places)] = places if listed is None else listed[places]
             best[n, : len(places)] = row[places]
     return items, best
+
+
+def best_places(
+    scores: np.ndarray, k: int, hidden: np.ndarray, demoted: np.ndarray | None = None
+) -> np.ndarray:
+    """The places of the best `k` of one user's scores, in which it overwrites the hidden ones."""
+    scores[hidden] = -np.inf
+    least = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+    (places,) = (scores >= least if least > -np.inf else scores > least).nonzero()
+    loses = () if demoted is None else (np.isin(places, demoted),)
+    return places[np.lexsort((*loses, -scores[places]))[:k]]
 
 
 def in_lists(
@@ -58,7 +68,8 @@ def in_lists(
     return lists, best
 
 
-def _row(matrix: sparse.csr_array, n: int) -> np.ndarray:
+def row_of(matrix: sparse.csr_array, n: int) -> np.ndarray:
+    """The columns of a row's entries."""
     return matrix.indices[matrix.indptr[n] : matrix.indptr[n + 1]]
 
 

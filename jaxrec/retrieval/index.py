@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxrec.padding import pad_to, round_work
-from jaxrec.retrieval.blocks import Sum, SumRanker
-from jaxrec.retrieval.scorers import Queries, Scorer
+from jaxrec.retrieval.blocks import Sum
+from jaxrec.retrieval.rankers import Queries, SumRanker
+from jaxrec.retrieval.scorers import Scorer
 from jaxrec.sharding import REPLICATED, Devices
 
 _PAIRS_AT_ONCE = 2**12

@@ -1,35 +1,22 @@
 """What it takes to score users against items, and the commonest way to: a product of factors.
 
-A scorer's arrays stay on the host. To score, what it knows of the items goes to the devices as a
-ranker, and users follow a batch at a time, as queries.
+A scorer's arrays stay on the host, where `scores` serves a few users with no import of JAX. For
+many, what it knows of the items goes to the devices as a ranker, and users follow as queries.
 """
 
 import abc
 import dataclasses
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxrec.linalg.rows import rows_or_zeros, taken, unit_rows
+from jaxrec.linalg.rows import taken, unit_rows
 from jaxrec.padding import pad_to
 
-Queries = Any
-"""A pytree of arrays that have a row for each user. Each scorer has its own."""
+if TYPE_CHECKING:
+    from jaxrec.retrieval.rankers import Queries, Ranker
+
 _PAIRS_AT_ONCE = 2**12
-
-
-class Ranker(abc.ABC):
-    """A pytree that scores a fixed list of items on the devices."""
-
-    @abc.abstractmethod
-    def add_to(self, scores: jax.Array, queries: Queries) -> jax.Array:
-        """Adds its own scores to `[queries, items]` of others."""
-
-    @abc.abstractmethod
-    def pairs(self, queries: Queries, places: jax.Array) -> jax.Array:
-        """Each query's score for one place in the list, where -1 is an unknown item."""
 
 
 class Scorer(abc.ABC):
@@ -41,11 +28,15 @@ class Scorer(abc.ABC):
         """The numbers of users and items."""
 
     @abc.abstractmethod
-    def queries(self, users: np.ndarray) -> Queries:
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        """A new array of `[users, items]`. A position of -1 is an unknown user."""
+
+    @abc.abstractmethod
+    def queries(self, users: np.ndarray) -> "Queries":
         """What the ranker needs of these users. A position of -1 is an unknown user."""
 
     @abc.abstractmethod
-    def ranker(self, items: np.ndarray) -> Ranker:
+    def ranker(self, items: np.ndarray) -> "Ranker":
         """The ranker for these items, which may end in padding of -1."""
 
     @abc.abstractmethod
@@ -92,11 +83,16 @@ class Factors(Scorer):
     def is_inner_product(self) -> bool:
         return True
 
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        return self.queries(users) @ self.item_factors.T + self.item_biases
+
     def queries(self, users: np.ndarray) -> np.ndarray:
         return taken(self.user_factors, users)
 
-    def ranker(self, items: np.ndarray) -> Ranker:
-        return Product.of([self], items)
+    def ranker(self, items: np.ndarray) -> "Ranker":
+        from jaxrec.retrieval.rankers import Product
+
+        return Product.of([(self.item_factors, self.item_biases)], items)
 
     def similarity(self) -> "Factors":
         return cosines(self.item_factors)
@@ -116,35 +112,7 @@ class Factors(Scorer):
         return products
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class Product(Ranker):
-    """The ranker of `Factors`. As one more factor, the biases cost no pass over the scores."""
-
-    factors_and_biases: jax.Array | np.ndarray
-
-    @classmethod
-    def of(cls, blocks: list[Factors], items: np.ndarray) -> "Product":
-        """The sum of any number of blocks, as one product. Padding scores -inf."""
-        biases = np.where(items < 0, np.float32(-np.inf), 0)
-        biases += sum(taken(block.item_biases, items) for block in blocks)
-        return cls(np.column_stack([*(taken(b.item_factors, items) for b in blocks), biases]))
-
-    def __call__(self, queries: jax.Array) -> jax.Array:
-        return jnp.matmul(_with_one(queries), self.factors_and_biases.T, precision="highest")
-
-    def add_to(self, scores: jax.Array, queries: jax.Array) -> jax.Array:
-        return scores + self(queries)
-
-    def pairs(self, queries: jax.Array, places: jax.Array) -> jax.Array:
-        return (_with_one(queries) * rows_or_zeros(self.factors_and_biases, places)).sum(-1)
-
-
 def cosines(vectors: np.ndarray) -> Factors:
     """A scorer of the cosine between any two of these vectors."""
     directions = unit_rows(vectors)
     return Factors.unbiased(directions, directions)
-
-
-def _with_one(queries: jax.Array) -> jax.Array:
-    return jnp.pad(queries, [(0, 0), (0, 1)], constant_values=1)

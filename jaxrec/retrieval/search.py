@@ -5,6 +5,7 @@ import functools
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # Up to so many pairs of users and candidates are scored one by one, which compiles nothing new.
 _FEW_PAIRS = 2**14
+# So many users are scored on the host sooner than a device is even asked.
+_FEW_USERS = 8
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,8 +32,9 @@ class Search:
 
     def score_pairs(self, users: ArrayLike, items: ArrayLike) -> np.ndarray:
         """The scores of pairs of positions, of which either may be -1 for an unknown id."""
-        if self.scorer.stays_on_host:
-            return host.score_pairs(self.scorer, np.asarray(users), np.asarray(items))
+        users, items = np.asarray(users), np.asarray(items)
+        if self._is_for_host(len(pd.unique(users))):
+            return host.score_pairs(self.scorer, users, items)
         return self._index.score_pairs(users, items)
 
     def top_k(
@@ -52,19 +56,23 @@ class Search:
             demoted: likewise, for the cells that lose every tie.
             allowed: the sorted positions of the items to choose from, or a matrix like `hidden`.
         """
-        if isinstance(allowed, np.ndarray) and len(users) * len(allowed) <= _FEW_PAIRS:
+        is_for_host = self._is_for_host(len(users))
+        if isinstance(allowed, np.ndarray) and not is_for_host and _are_few(users, allowed):
             row = sparse.csr_array(np.isin(np.arange(hidden.shape[1]), allowed)[None])
             allowed = row[np.zeros_like(users)]
         if isinstance(allowed, sparse.csr_array):
             return self._top_k_among(users, k, allowed > hidden, demoted)
         if allowed is not None:
             hidden, demoted = hidden[:, allowed], None if demoted is None else demoted[:, allowed]
-        if self.scorer.stays_on_host:
+        if is_for_host:
             return host.top_k(self.scorer, users, k, hidden, demoted, allowed)
         from jaxrec.retrieval.pruning import pruned_top_k
 
         index = self._index if allowed is None else self._index_of(allowed)
         return pruned_top_k(index, users, k, hidden, demoted)
+
+    def _is_for_host(self, n_users: int) -> bool:
+        return self.scorer.stays_on_host or (n_users <= _FEW_USERS and self.mesh is None)
 
     def _top_k_among(
         self, users: np.ndarray, k: int, allowed: sparse.csr_array, demoted: sparse.csr_array | None
@@ -84,3 +92,7 @@ class Search:
         from jaxrec.sharding import Devices
 
         return index_items(self.scorer, items, Devices.of(self.mesh))
+
+
+def _are_few(users: np.ndarray, items: np.ndarray) -> bool:
+    return len(users) * len(items) <= _FEW_PAIRS

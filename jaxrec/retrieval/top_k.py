@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from jaxrec.padding import pad_to, round_up
-from jaxrec.retrieval.blocks import SumRanker
 from jaxrec.retrieval.index import ItemIndex
+from jaxrec.retrieval.rankers import SumRanker
 from jaxrec.sharding import REPLICATED, SHARDED, Devices, on_cpu
 
 # A CPU likes the scores to stay in its cache, but its matrix products want enough users. Past

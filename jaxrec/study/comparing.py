@@ -19,7 +19,7 @@ from jaxrec.evaluation.judging import Judging, Protocol, lengths
 from jaxrec.methods.config import OWN, Config
 from jaxrec.methods.registry import config_named
 from jaxrec.model.model import Model
-from jaxrec.sharding import outside_any_mesh
+from jaxrec.shielding import outside_any_mesh
 from jaxrec.study.comparison import Comparison
 from jaxrec.study.entries import Entries, Entry, as_record, labelled, model_of
 from jaxrec.study.record import environment

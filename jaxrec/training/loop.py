@@ -24,7 +24,8 @@ from jaxrec.methods.base import ClosedForm, Iterative, Optimizer, method_of
 from jaxrec.methods.config import Config, IterativeConfig
 from jaxrec.model.flattening import flatten
 from jaxrec.model.model import Model
-from jaxrec.sharding import Devices, outside_any_mesh
+from jaxrec.sharding import Devices
+from jaxrec.shielding import outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints
 from jaxrec.training.checks import check_abilities, check_arguments, check_callback

@@ -16,6 +16,7 @@ import jaxrec
 from jaxrec.linalg import svd
 from jaxrec.methods.base import method_of
 from jaxrec.model.flattening import flatten
+from jaxrec.sharding import REPLICATED, Devices
 from jaxrec.training import epochs
 
 CONFIGS = {
@@ -82,10 +83,21 @@ def resumes_exactly(train, mesh):
     return all(map(np.array_equal, *(flatten("", m.scorer).values() for m in (resumed, unbroken))))
 
 
+def copies_are_reconciled(mesh):
+    """Unequal copies of a table, as a GPU's sums would leave them, become the first one."""
+    devices = Devices.of(mesh)
+    copies = [jax.device_put(np.full(3, 5.0 + n, "f"), d) for n, d in enumerate(mesh.devices.flat)]
+    sharding = jax.sharding.NamedSharding(devices.mesh, REPLICATED)
+    table = jax.make_array_from_single_device_arrays((3,), sharding, copies)
+    return all(
+        (own.data == 5).all() for own in jax.jit(devices.reconcile)(table).addressable_shards
+    )
+
+
 if __name__ == "__main__":
     names, (train, test) = sys.argv[1:], halves()
     mesh = jax.make_mesh((2, jax.device_count() // 2), ("any", "axes"))
     report = {name: compared(CONFIGS[name], train, test, mesh) for name in names if name in CONFIGS}
     if "resume" in names:
-        report["resume"] = resumes_exactly(train, mesh)
+        report["resume"] = resumes_exactly(train, mesh) and copies_are_reconciled(mesh)
     print(json.dumps(report))

@@ -20,7 +20,6 @@ from jax.typing import ArrayLike
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.linalg.rows import rows_or_zeros
 from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.memory import require_fit
 from jaxrec.methods.base import Iterative, Losses, Optimizer, register_config
@@ -28,6 +27,7 @@ from jaxrec.methods.baselines.config import ALS
 from jaxrec.methods.baselines.tiles import Tile, Tiles, in_whole_lanes
 from jaxrec.methods.blocks import Blocks, FactorBlock
 from jaxrec.padding import pad_to, round_work
+from jaxrec.retrieval.rankers import rows_or_zeros
 from jaxrec.sharding import on_cpu
 
 register_config(ALS)

@@ -63,8 +63,8 @@ class MeanAndBiases(Blocks, Clipped):
 
 
 def with_clipping(parts: list[Part], rating_range: np.ndarray) -> list[Part]:
-    whole = np.float64(sum(part.contribution for part in parts))
-    excess = float(clip(whole, rating_range)) - whole
+    whole = sum(part.contribution for part in parts)
+    excess = float(clip(np.asarray(whole), rating_range)) - whole
     return [*parts, Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole)))]
 
 

@@ -14,7 +14,7 @@ from jaxrec.methods.blocks import Biases, Blocks, FactorBlock, Part, Question
 from jaxrec.methods.hosvd.config import HOSVD
 from jaxrec.methods.hosvd.projection import Projection, fit_projection, project
 from jaxrec.methods.hosvd.tensor import Axes, Tensor, read_tensor
-from jaxrec.retrieval.scorers import Product, Ranker
+from jaxrec.retrieval.rankers import Product, Ranker
 
 _LEVEL_SCORES_AT_ONCE = 512
 
@@ -78,11 +78,15 @@ class LevelByLevel(Reconstruction):
     def is_inner_product(self) -> bool:
         return False
 
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        levels = (own @ self.item_factors.T + self.item_biases for own in self.queries(users))
+        return np.array([over_levels(each) for each in levels], np.float32)
+
     def queries(self, users: np.ndarray) -> np.ndarray:
         return taken(self.user_factors.swapaxes(0, 1), users)
 
     def ranker(self, items: np.ndarray) -> Ranker:
-        return _LevelRanker(Product.of([self], items))
+        return _LevelRanker(Product.of([(self.item_factors, self.item_biases)], items))
 
     def level_shares(self, weights: np.ndarray) -> np.ndarray:
         return np.asarray(jax.grad(over_levels)(weights))

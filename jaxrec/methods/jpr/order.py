@@ -8,7 +8,6 @@ Two of them read a user's recent history r: the interest in each item times deca
 """
 
 import dataclasses
-import os
 from typing import Self
 
 import numpy as np
@@ -24,13 +23,15 @@ from jaxrec.methods.blocks import Biases, FactorBlock, Part, PastItems, Question
 from jaxrec.methods.jpr.config import JPR
 from jaxrec.methods.jpr.least_squares import interest_of
 
-P = eval(os.environ.get("P", "{}"))
-RECENT_DECAY, FOLLOWING_DECAY = P.get("rd", 0.8), P.get("fd", 0.65)
+RECENT_DECAY, FOLLOWING_DECAY = 0.8, 0.65
+# Items that count for less than this share of a user's latest are dropped.
 _LEAST_RECENCY = 0.01
 # A link counts pairs up to so many steps apart, by a decay for each step, and in part backwards.
-_STEPS, _STEP_DECAY, _BACKWARDS = P.get("steps", 6), P.get("sd", 0.6), P.get("back", 0.4)
+_STEPS, _STEP_DECAY, _BACKWARDS = 6, 0.6, 0.4
+# It is divided by the later item's degree to this power, and by the earlier one's to the rest of 1.
+_TARGET_POWER = 0.3
 # A like counts half once this share of all pairs has come after it.
-_HALF_LIFE = P.get("hl", 0.05)
+_HALF_LIFE = 0.05
 _MOST_LISTED = 3
 _CELLS_AT_ONCE = 2**21
 
@@ -91,7 +92,7 @@ class Following(PastItems):
         targets, links = _strongest(
             feedback, interest, timeline, count_neighbours(config, n_items, "items")
         )
-        links /= degrees[:, None] ** P.get("ps", 0.7)
+        links /= degrees[:, None] ** (1 - _TARGET_POWER)
         if total := degrees @ links.max(1):
             links *= config.block_weights["following"] * degrees.sum() / total
         history = recent_history(config, feedback, timeline, FOLLOWING_DECAY)
@@ -126,7 +127,7 @@ def _strongest(
     ]
     contents = sparse.csr_array((pairs.data, (baskets, pairs.col)), (len(timeline.sizes), n_items))
     by_item, nearest = contents.T.tocsr(), Largest(n_items, count)
-    discounts = np.maximum(interest.sum(axis=0), 1e-6) ** -P.get("pt", 0.3)
+    discounts = np.maximum(interest.sum(axis=0), 1e-6) ** -_TARGET_POWER
 
     def keep_nearest(items: np.ndarray) -> None:
         others, counts = as_table(_spread(by_item[items], timeline) @ contents)

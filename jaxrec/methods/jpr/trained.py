@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
-from jaxrec.linalg.rows import rows_or_zeros, taken, unit_rows
+from jaxrec.linalg.rows import taken, unit_rows
 from jaxrec.methods.blocks import FactorBlock, Part, Question
 from jaxrec.methods.jpr import optimizers
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
@@ -20,7 +20,7 @@ from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_exa
 from jaxrec.methods.jpr.least_squares import interest_of
 from jaxrec.methods.jpr.objective import ScoreFunction, cosine, dot
 from jaxrec.methods.jpr.optimizers import Params
-from jaxrec.retrieval.scorers import Ranker
+from jaxrec.retrieval.rankers import Ranker, rows_or_zeros
 from jaxrec.sharding import Layout
 
 
@@ -77,6 +77,12 @@ class Trained(FactorBlock):
     @property
     def is_inner_product(self) -> bool:
         return self.score is None
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        if self.score is None:
+            return super().scores(users)
+        ranker = self.ranker(np.arange(self.shape[1]))
+        return np.array(_add_to(ranker, np.float32(0), self.queries(users)))
 
     def ranker(self, items: np.ndarray) -> Ranker:
         if self.score is None:
@@ -173,6 +179,9 @@ class _FunctionRanker(Ranker):
         with jax.default_matmul_precision("highest"):
             score = self.score(user, item)
         return self.weight * (bias + jnp.where(user.any() & item.any(), score, 0))
+
+
+_add_to = jax.jit(_FunctionRanker.add_to)
 
 
 @functools.partial(jax.jit, static_argnames="block")

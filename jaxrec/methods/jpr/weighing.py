@@ -17,9 +17,8 @@ from jaxrec.methods.blocks import Block, Blocks
 from jaxrec.methods.jpr.config import CHOICE_BLOCKS, JPR
 from jaxrec.methods.jpr.trained import Liking
 from jaxrec.padding import pad_to, round_up
-from jaxrec.retrieval.blocks import SumRanker
 from jaxrec.retrieval.index import index_items
-from jaxrec.retrieval.scorers import Queries
+from jaxrec.retrieval.rankers import Queries, SumRanker
 
 _USERS_AT_ONCE, _CANDIDATES_OF_A_BLOCK = 128, 32
 _LIST_LENGTH = 20

@@ -18,8 +18,8 @@ from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig
 from jaxrec.methods.nmtf.data import Scaling, pose, read_cells
 from jaxrec.methods.nmtf.objective import Params
 from jaxrec.padding import pad_to
-from jaxrec.retrieval.blocks import SumRanker
-from jaxrec.retrieval.scorers import Factors, Queries
+from jaxrec.retrieval.rankers import Queries, SumRanker
+from jaxrec.retrieval.scorers import Factors
 from jaxrec.sharding import Axis, Layout
 
 # The weight of the average user in everyone's scores. It orders the items that would tie at zero.
