@@ -42,18 +42,23 @@ def gather_mentions(
     columns = ["user", "item", "aspect", "opinion", "polarity"]
     found = []
     if (aspects := tables.get("aspects")) is not None:
-        found.append(aspects.assign(opinion=aspects.get("opinion", ""))[columns])
+        given = aspects.assign(opinion=aspects.get("opinion", ""))[columns]
+        found.append(given if vocabulary is None else _on_vocabulary(given, vocabulary))
     if "reviews" in tables:
         from jaxrec.sentiment.aspects import mine_aspects
 
-        found.append(mine_aspects(tables["reviews"], extractor=extractor, memory=mined))
+        reviews = tables["reviews"]
+        found.append(
+            mine_aspects(reviews, extractor=extractor, vocabulary=vocabulary, memory=mined)
+        )
     found = [table for table in found if len(table)]
     if not found:
         types = np.int32, np.int32, object, object, float
         return pd.DataFrame(columns=columns).astype(dict(zip(columns, types, strict=True)))
-    mentions = pd.concat(found, ignore_index=True)
-    if vocabulary is None:
-        return mentions
+    return pd.concat(found, ignore_index=True)
+
+
+def _on_vocabulary(mentions: pd.DataFrame, vocabulary: Any) -> pd.DataFrame:
     from jaxrec.sentiment.aspects import apply_vocabulary
 
     return apply_vocabulary(mentions, vocabulary)

@@ -1,7 +1,8 @@
 """Review text to mentions: an aspect, the opinion held of it, and that opinion's polarity."""
 
-from jaxrec.sentiment.aspects.extraction import Mention, extract_mentions
+from jaxrec.sentiment.aspects.extraction import extract_mentions
 from jaxrec.sentiment.aspects.mining import Extractor, mine_aspects
+from jaxrec.sentiment.aspects.notation import Mention
 from jaxrec.sentiment.aspects.vocabulary import apply_vocabulary, find_vocabulary
 
 __all__ = [

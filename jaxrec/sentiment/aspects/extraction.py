@@ -1,52 +1,50 @@
-"""The built-in extractor: English text to mentions, by rules."""
+"""The built-in extractor: English or Chinese text to mentions, by rules."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import groupby
 
-from jaxrec.sentiment.aspects import lexicon, wordlists
-from jaxrec.sentiment.aspects.polarity import judge, may_judge
-from jaxrec.sentiment.aspects.sentences import split_sentences
-from jaxrec.sentiment.aspects.tagging import Token, tag
-from jaxrec.sentiment.aspects.targets import find_targets, is_predicate
-
-_EMPTY_WORDS = wordlists.EMPTY_NOUNS | wordlists.LIGHT_VERBS
-
-
-class Mention(NamedTuple):
-    """One opinion of one aspect. `polarity` is +1 for praise and -1 for a complaint."""
-
-    aspect: str
-    opinion: str
-    polarity: int
+from jaxrec.sentiment.aspects.chinese import rules as chinese
+from jaxrec.sentiment.aspects.english import rules as english
+from jaxrec.sentiment.aspects.notation import Mention
+from jaxrec.sentiment.aspects.sentences import HAN, split_sentences
 
 
 def extract_mentions(text: str) -> list[Mention]:
-    """Every opinion of an aspect in an English text, in lower case and in order.
+    """Every opinion of an aspect in an English or Chinese text, in lower case and in order.
+
+    Raises:
+        InputError: The text holds Chinese, and the segmenter is not installed.
 
     >>> for mention in extract_mentions("The screen is not good, but the battery life is great."):
     ...     print(mention)
     Mention(aspect='screen', opinion='not good', polarity=-1)
     Mention(aspect='battery life', opinion='great', polarity=1)
     """
-    return [mention for words in split_sentences(text) for mention in _in_sentence(tag(words))]
+    return [
+        mention
+        for sentence in split_sentences(text)
+        for is_chinese, words in _by_language(sentence)
+        for mention in (chinese if is_chinese else english).find_mentions(words)
+    ]
 
 
-def _in_sentence(tokens: list[Token]) -> Iterator[Mention]:
-    roles = "".join(token.role for token in tokens)
-    for at in range(len(tokens)):
-        targets = find_targets(tokens, roles, at) if may_judge(tokens, at) else []
-        for target in targets:
-            aspect = tokens[target].text
-            opinion, polarity = judge(tokens, at, aspect, is_predicate(roles, at))
-            if polarity and _is_aspect(tokens, target):
-                yield Mention(aspect, opinion, polarity)
+def holds_chinese(text: str) -> bool:
+    """Whether some clause of a text is for the rules of Chinese."""
+    sentences = split_sentences(text) if HAN.search(text) else ()
+    return any(is_chinese for sentence in sentences for is_chinese, _ in _by_language(sentence))
 
 
-def _is_aspect(tokens: list[Token], at: int) -> bool:
-    text = tokens[at].text
-    head = text.rpartition(" ")[2]
-    if tokens[at].polarity or head == "ones" or lexicon.is_name(text):
-        return False
-    # "This kettle" is the item itself, not an aspect of it.
-    is_item = at > 0 and tokens[at - 1].text in ("this", "these")
-    return not is_item and _EMPTY_WORDS.isdisjoint([text, lexicon.singular(text)])
+def _by_language(sentence: list[str]) -> list[tuple[bool, list[str]]]:
+    """The stretches of a sentence that are in one language, each with whether that is Chinese."""
+    if not HAN.search("".join(sentence)):
+        return [(False, sentence)]
+    clauses = [list(clause) for is_comma, clause in groupby(sentence, ",".__eq__) if not is_comma]
+    return [
+        (is_chinese, [word for clause in stretch for word in (",", *clause)][1:])
+        for is_chinese, stretch in groupby(clauses, _is_chinese)
+    ]
+
+
+def _is_chinese(clause: list[str]) -> bool:
+    """Whether there are more Chinese characters than English words."""
+    n_english = sum(word.isascii() and word.isalpha() for word in clause)
+    return len(HAN.findall("".join(clause))) > n_english

@@ -8,7 +8,7 @@ from jaxrec.sentiment.aspects import extract_mentions, mine_aspects
 from jaxrec.sentiment.aspects.sentences import MAX_SENTENCE_WORDS, split_sentences
 
 SALAD = """the a this it 's is not no too and or but , ; ( of for with to which great bad easy
-    high well love broke problem worth screen price thing use work sounds 7 é 好 _ ' -"""
+    high well love broke problem worth screen price thing use work sounds 7 é _ ' -"""
 
 
 def verdicts(text):
@@ -52,6 +52,20 @@ def test_negation_and_contrast():
         ("It sounds great.", ["sounds"], []),
         ("I tried the brakes and they are excellent.", ["brakes"], []),
         ("I am very happy with the picture quality.", ["picture quality"], []),
+        ("The quality of food is excelent.", ["quality of food"], []),
+        ("It does not come with a manual.", [], ["manual"]),
+        ("It does not have any problems.", [], []),
+        ("I did not like the noisy fan.", [], ["fan"]),
+        ("The soup was tasty, and so was the bread.", ["soup", "bread"], []),
+        ("Great extras, such as the strap.", ["extras", "strap"], []),
+        ("The soup we ordered was bland.", [], ["soup"]),
+        ("Everything from the soup to the cake was tasty.", ["soup", "cake"], []),
+        ("The lid has a nice finish.", ["lid", "finish"], []),
+        ("The hinge has problems.", [], ["hinge"]),
+        ("Tasty lamb chop.", ["lamb chop"], []),
+        ("It has lots of space.", ["space"], []),
+        ("It is great for gaming.", ["gaming"], []),
+        ("The lady was nice.", [], []),
         ("This kettle is great. I had a good time. It is a nice thing.", [], []),
         ("The box is on the table.", [], []),
     ],

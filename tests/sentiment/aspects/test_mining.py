@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxrec import read_feedback
 from jaxrec.errors import InputError
 from jaxrec.sentiment.aspects import mine_aspects
 
@@ -54,7 +55,7 @@ def test_missing_column_is_named():
 @pytest.mark.parametrize(
     "texts",
     [
-        [CHINESE],
+        ["画面はきれいですが、電池の持ちがよくないです。"],
         [SPANISH],
         [GERMAN],
         ["Отличный звук"],
@@ -69,7 +70,7 @@ def test_foreign_corpus_points_to_aspects(texts):
 
 
 def test_a_few_foreign_reviews_are_skipped():
-    mentions = mine_aspects(reviews("Great lid.", GERMAN, None, "Bad lid.", CHINESE, "It is fine."))
+    mentions = mine_aspects(reviews("Great lid.", GERMAN, None, "Bad lid.", SPANISH, "It is fine."))
     assert mentions["item"].tolist() == [0, 3]
 
 
@@ -119,10 +120,41 @@ def test_extractor_must_be_callable():
         mine_aspects(reviews("Good lid."), extractor="spacy")
 
 
+KETTLES = [
+    *(f"I use this kettle on day {day}, at this price, from my Acme." for day in range(4)),
+    "Great kettle, good price, but the lid is flimsy and the Acme is noisy. Nice steel kettles.",
+]
+
+
+def test_what_reviews_call_the_item_is_no_aspect():
+    assert mine_aspects(reviews(*KETTLES))["aspect"].tolist() == ["price", "lid"]
+
+
+def test_one_review_does_not_make_a_name_however_often_it_is_repeated():
+    found = mine_aspects(reviews(*[KETTLES[0] * 9] * 9, KETTLES[-1]))
+    assert "kettle" in set(found["aspect"])
+
+
+def test_a_part_that_is_seldom_pointed_at_stays_an_aspect():
+    texts = [f"{'This' if n < 5 else 'The'} lid is {n} cm wide." for n in range(30)]
+    assert mine_aspects(reviews(*texts, "Great lid."))["aspect"].tolist() == ["lid"]
+
+
+def test_a_brand_is_known_by_its_capital():
+    texts = [f"I bought {n} from Zorbex, with a lid." for n in range(4)]
+    assert mine_aspects(reviews(*texts, "Great zorbex, nice lid."))["aspect"].tolist() == ["lid"]
+
+
+def test_a_vocabulary_or_an_extractor_overrules_the_names():
+    listed = read_feedback(reviews=reviews(*KETTLES), vocabulary=["kettle"]).mentions
+    own = mine_aspects(reviews(*KETTLES), extractor=lambda text: [("kettle", "hot", 1)])
+    assert (listed["aspect"].tolist(), len(own)) == (["kettle", "kettle"], len(KETTLES))
+
+
 def test_import_loads_no_heavy_library():
     code = "import sys, jaxrec.sentiment.aspects; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"jax", "textblob", "nltk", "vaderSentiment"} & set(loaded)
+    assert not {"jax", "textblob", "nltk", "vaderSentiment", "rjieba"} & set(loaded)
 
 
 def test_borrowed_words_do_not_make_a_review_foreign():

@@ -23,10 +23,17 @@ def test_f1_ignores_case_plurals_and_neutral_labels():
 
 
 @pytest.mark.real_data
-@pytest.mark.parametrize(("domain", "floor"), [("laptops", 0.45), ("restaurants", 0.6)])
+@pytest.mark.parametrize(("domain", "floor"), [("laptops", 0.51), ("restaurants", 0.65)])
 def test_semeval(domain, floor):
     labelled = pd.read_csv(published(f"semeval/{domain}.csv.gz"), keep_default_na=False)
     assert measure(labelled)["F1, odd sentences"] >= floor
+
+
+@pytest.mark.real_data
+def test_chinese_cosmetics():
+    pytest.importorskip("rjieba")
+    labelled = pd.read_csv(published("chinese/cosmetics.csv.gz"), keep_default_na=False)
+    assert measure(labelled)["F1"] >= 0.7
 
 
 @pytest.mark.real_data
@@ -36,4 +43,6 @@ def test_amazon_polarity_follows_the_stars():
     mentions = mine_aspects(reviews)
     by_stars = mentions.merge(reviews).groupby("overall")["polarity"].mean()
     assert by_stars[1] < by_stars[3] < by_stars[5]
-    assert {"price", "sound", "strings", "tone"} <= set(find_vocabulary(mentions)[:20])
+    vocabulary = find_vocabulary(mentions)
+    assert {"price", "sound", "ease of use", "tone"} <= set(vocabulary[:20])
+    assert not {"guitar", "pedal", "strings", "fender", "fingers", "play"} & set(vocabulary)

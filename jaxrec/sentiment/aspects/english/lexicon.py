@@ -6,7 +6,8 @@ TextBlob and VADER take seconds to load, so they are imported on first use.
 import re
 from functools import cache, lru_cache
 
-from jaxrec.sentiment.aspects import wordlists
+from jaxrec.sentiment.aspects.english import wordlists
+from jaxrec.sentiment.aspects.spelling import Speller
 
 _remembered = lru_cache(maxsize=100_000)
 
@@ -28,6 +29,17 @@ def is_known(word: str) -> bool:
 def is_name(word: str) -> bool:
     """Whether English knows a lower-case word only with a capital, as it does "paris"."""
     return word not in _tags() and _tags().get(word.title()) == "NNP"
+
+
+@_remembered
+def respelt(word: str) -> str:
+    """The opinion word that an unknown word misspells, or else the word itself.
+
+    >>> respelt("excelent"), respelt("freindly"), respelt("gnocchi")
+    ('excellent', 'friendly', 'gnocchi')
+    """
+    is_word = is_known(word) or word in _valences() or word in wordlists.JUDGING_ADJECTIVES
+    return word if is_word else _opinion_speller().correct(word)
 
 
 @_remembered
@@ -66,6 +78,13 @@ def verb_forms(word: str) -> frozenset[str]:
 
 
 @_remembered
+def can_be_verb(word: str) -> bool:
+    """Whether a word is, among other things, a form of a verb that has a participle."""
+    stems = {stem for form in verb_forms(word) for stem in (form, form + form[-1:], form[:-1])}
+    return any(_tags().get(stem + "ing") == "VBG" for stem in stems)
+
+
+@_remembered
 def adjective_forms(word: str) -> frozenset[str]:
     """The word, and the adjectives from which it may come: "easy" for "easier"."""
     is_compared = word.endswith(("er", "est")) and usual_tag(word) != "JJ"
@@ -91,6 +110,8 @@ def adjective_polarity(word: str) -> int:
         return 0
     if word.startswith("well-"):
         return 1
+    if word.startswith("un") and is_known(word[2:]) and (opposite := adjective_polarity(word[2:])):
+        return _sign(_valences().get(word, -opposite), _MIN_VALENCE)
     textblob_polarity = sentiment[word][None][0] if word in sentiment else 0.0
     min_valence = _MIN_VERB_VALENCE if usual_tag(word).startswith("V") else _MIN_VALENCE
     vader_sign = _sign(_valences().get(word, 0.0), min_valence)
@@ -120,6 +141,12 @@ def _listed(forms: frozenset[str], praise: frozenset[str], complaints: frozenset
 
 def _sign(score: float, threshold: float) -> int:
     return (score >= threshold) - (score <= -threshold)
+
+
+@cache
+def _opinion_speller() -> Speller:
+    adjectives = {word for word in _valences() if _tags().get(word) == "JJ"}
+    return Speller(sorted(adjectives | wordlists.JUDGING_ADJECTIVES))
 
 
 @cache

@@ -2,9 +2,8 @@
 
 from itertools import takewhile
 
-from jaxrec.sentiment.aspects import lexicon, wordlists
-from jaxrec.sentiment.aspects.tagging import Token
-from jaxrec.sentiment.aspects.wordlists import words
+from jaxrec.sentiment.aspects.english import lexicon, wordlists
+from jaxrec.sentiment.aspects.notation import Token, words
 
 _NEGATION_REACH = 6
 _EXCESS = words("too overly excessively")
@@ -13,6 +12,7 @@ _IMPRESSIONS = words("feel feels felt look looks looked seem seems seemed sound 
 _WISHES = words("wish wished")
 _HYPOTHETICALS = words("could should would 'd need needs")
 _POSSESSION = words("is are was were 's has have had with")
+_PROVIDING = words("come_with have include offer provide")
 _UNSURPASSED = words("could ca can never")
 _NOBODY = words("nobody noone none")
 _ENDLESS_PRAISE = words("recommend praise rave say thank")
@@ -21,7 +21,9 @@ _ENDLESS_PRAISE = words("recommend praise rave say thank")
 def may_judge(tokens: list[Token], at: int) -> bool:
     """Whether the token at a position can carry an opinion."""
     token = tokens[at]
-    return bool(token.polarity) or token.role == "j" or token.text == "no" or _fails(tokens, at)
+    if token.polarity or token.role == "j" or token.text == "no":
+        return True
+    return token.role == "v" and (_lacks(tokens, at) or _fails(tokens, at))
 
 
 def judge(tokens: list[Token], at: int, aspect: str, is_predicate: bool) -> tuple[str, int]:
@@ -36,6 +38,8 @@ def judge(tokens: list[Token], at: int, aspect: str, is_predicate: bool) -> tupl
 
     if word == "no":  # "there is no manual"; a bare "no tools needed" is no complaint
         return word, polarity or -(degree in _POSSESSION)
+    if _lacks(tokens, at):
+        return "no", _polarity_for(Token("no", "x", 0), aspect) or -1
     if _fails(tokens, at):
         return f"not {word}", -1
     if negations and texts & _UNSURPASSED and _is_never_enough(tokens, at, texts):
@@ -55,6 +59,14 @@ def judge(tokens: list[Token], at: int, aspect: str, is_predicate: bool) -> tupl
     if not polarity and is_predicate and word not in wordlists.NEUTRAL_WORDS:
         return word, _mood(tokens, at)
     return word, polarity
+
+
+def _lacks(tokens: list[Token], at: int) -> bool:
+    """Whether a token is the verb of a phrase such as "does not come with a manual"."""
+    if tokens[at].text not in _PROVIDING or not any(t.role == "x" for t in tokens[:at][-2:]):
+        return False
+    rest = list(takewhile(lambda token: token.role in "djnrc", tokens[at + 1 :]))
+    return bool(rest) and not any(token.polarity for token in rest)
 
 
 def _fails(tokens: list[Token], at: int) -> bool:
@@ -81,9 +93,14 @@ def _mood(tokens: list[Token], at: int) -> int:
 
 def _lead(tokens: list[Token], at: int) -> list[Token]:
     """The tokens that can alter an opinion word, nearest first: those before it in its clause."""
-    lead = []
+    lead: list[Token] = []
+    following = tokens[at + 1].role if at + 1 < len(tokens) else ""
+    is_presupposed = following == "n" and lexicon.usual_tag(tokens[at].text) == "JJ"
     for token in reversed(tokens[max(at - _NEGATION_REACH, 0) : at]):
-        if token.role in ";,&w" and token.text != "or":
+        if (token.role in ";,&w" and token.text != "or") or token.text == "despite":
+            break
+        # "I do not like the loud fan" takes for granted that it is loud.
+        if token.text == "the" and is_presupposed and not any(t.role == "n" for t in lead):
             break
         lead.append(token)
     return lead

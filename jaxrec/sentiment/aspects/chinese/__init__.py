@@ -1,0 +1,1 @@
+"""The rules and word lists of Chinese, in simplified characters."""

@@ -1,0 +1,1 @@
+"""The rules and word lists of English."""
