@@ -9,6 +9,7 @@ from absl.flags import FlagValues
 import jaxrec
 from jaxrec.cli import options
 from jaxrec.cli.devices import mesh_of, writes_output
+from jaxrec.cli.extractor import extractor_of
 from jaxrec.cli.inputs import check_out, feedback_from
 from jaxrec.cli.output import write_table, write_text
 from jaxrec.data.io.reading import read_any_kind, read_candidates, read_pairs
@@ -89,7 +90,7 @@ def _item_table(flags: FlagValues, model: "jaxrec.Model") -> pd.DataFrame | None
 
 def _reading(flags: FlagValues, model: "jaxrec.Model") -> dict[str, Any]:
     """The options of reading. Unless they say otherwise, repeats add up if they did in training."""
-    given = options.reading_of(flags)
+    given = options.reading_of(flags) | {"extractor": extractor_of(flags)}
     is_open = all(given[name] is None for name in ("counts", "scale"))
     return given | {"counts": model.rating_scale.counts} if is_open else given
 

@@ -7,6 +7,7 @@ from absl.flags import FlagValues
 
 import jaxrec
 from jaxrec.cli import options
+from jaxrec.cli.extractor import extractor_of
 from jaxrec.data.io.datasets import DATASETS
 from jaxrec.errors import InputError
 from jaxrec.files import check_writable
@@ -19,7 +20,8 @@ _FILE_FLAGS = (
 
 
 def feedback_of(flags: FlagValues) -> "jaxrec.Feedback":
-    return feedback_from(options.sources_of(flags) | options.reading_of(flags))
+    own = {"extractor": extractor_of(flags)}
+    return feedback_from(options.sources_of(flags) | options.reading_of(flags) | own)
 
 
 def feedback_from(arguments: dict[str, Any]) -> "jaxrec.Feedback":

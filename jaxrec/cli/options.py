@@ -79,6 +79,7 @@ LAYOUT = [
 TEXT = [
     flag("lexicon", str, "File of emoji and their sentiment, in place of the built-in lexicon."),
     flag("min_alpha", float, "The agreement that the lexicon's raters must exceed.", 0.6),
+    flag("extractor", str, "Your own miner of reviews, as module:function. It is run as code."),
     flag("vocabulary", list, "The aspects to keep. By default, they are found from the reviews."),
 ]
 READING = [

@@ -10,6 +10,7 @@ from absl.flags import FlagValues
 
 import jaxrec
 from jaxrec.cli import options
+from jaxrec.cli.extractor import check_repeated, extractor_of
 from jaxrec.cli.inputs import check_out, feedback_from, feedback_of
 from jaxrec.cli.output import write_text
 from jaxrec.data.io.reading import read_any_kind
@@ -36,14 +37,17 @@ def compare(flags: FlagValues) -> None:
     check_out(flags, record_file)
     reading = {**options.sources_of(flags), **options.reading_of(flags)}
     inputs = {"feedback": reading, "k_core": flags.k_core, "test": flags.test}
+    named = {} if flags.extractor is None else {"extractor": flags.extractor}
     if flags.repeat is None:
-        configs, (feedback, test) = _configs(flags), _read(**inputs)
+        configs, (feedback, test) = _configs(flags), _read(flags, **inputs)
         names = "folds", "by", "test_fraction", "history_fraction", "negatives", "metrics"
         how = {name: getattr(flags, name) for name in names}
         how |= {name: options.whole_numbers(flags, name) for name in ("k", "seed")}
         result = jaxrec.compare(configs, feedback, test=test, **how)
     else:
         record = _load_record(flags.repeat)
+        if "inputs" in record:
+            check_repeated(record.get("extractor"), flags.extractor)
         # Files that have moved can be named again.
         moved = {name: path for name, path in options.sources_of(flags).items() if path}
         inputs = record.get("inputs", inputs)
@@ -54,8 +58,8 @@ def compare(flags: FlagValues) -> None:
         for name in (*options.FEEDBACK_KINDS, "test"):
             setattr(flags, name, (inputs["feedback"] | inputs).get(name))
         check_out(flags)
-        result = jaxrec.repeat(record, *_read(**inputs))
-    result = dataclasses.replace(result, record=result.record | {"inputs": inputs})
+        result = jaxrec.repeat(record, *_read(flags, **inputs))
+    result = dataclasses.replace(result, record=result.record | {"inputs": inputs} | named)
     write_text(getattr(result, _FORMATS[form])(), flags.out)
     if record_file:
         write_text(result.to_json(), record_file)
@@ -94,7 +98,10 @@ def _span(config: Config, entry: str) -> tuple[str, Any]:
     return name, tuple(values) if ":" in text else values
 
 
-def _read(feedback: dict[str, Any], k_core: int | None, test: str | None) -> tuple[Any, Any]:
+def _read(
+    flags: FlagValues, feedback: dict[str, Any], k_core: int | None, test: str | None
+) -> tuple[Any, Any]:
+    feedback = feedback | {"extractor": extractor_of(flags)}  # Never one that a record names.
     train = feedback_from(feedback)
     how = {name: value for name, value in feedback.items() if name not in options.FEEDBACK_KINDS}
     if test is not None and how.get("counts") is None and train.settled().rating_scale.counts:
