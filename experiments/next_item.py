@@ -1,7 +1,7 @@
 """JPR with target="next" against the default target and tuned EASE, on the latest feedback.
 
     python experiments/next_item.py --ratings=F [--hidden=last_two|latest_tenth]
-    python experiments/next_item.py --comments=F
+    python experiments/next_item.py --comments=F [--only_tested]
     python experiments/next_item.py --ratings=TRAIN --test=TEST [--shuffled]
 
 Every comment counts as relevant. EASE has the best of four penalties on the test itself. Each
@@ -22,8 +22,7 @@ def last_two(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Hides the last two pairs of each user who has three. Ties are broken at random."""
     rows = rows.sample(frac=1, random_state=0).sort_values("timestamp", kind="stable")
     rows = rows.drop_duplicates(["user", "item"], keep="last")
-    rows = rows[rows.groupby("user").item.transform("size") >= 3]
-    test = rows.groupby("user").tail(2)
+    test = rows[rows.groupby("user").item.transform("size") >= 3].groupby("user").tail(2)
     return rows.drop(test.index), test
 
 
@@ -59,6 +58,8 @@ def main(_: Sequence[str]) -> None:
         train, test = {"last_two": last_two, "latest_tenth": latest_tenth}[given.hidden](rows)
     else:
         train, test = rows, jaxrec.read_feedback(given.test).to_frame()
+    if given.only_tested:
+        train = train[train.user.isin(test.user)]
     if given.shuffled:
         train = train.assign(timestamp=np.random.default_rng(0).permutation(train.timestamp))
     print(table(train, test).round(4))
@@ -68,5 +69,6 @@ if __name__ == "__main__":
     for name in ("ratings", "comments", "test"):
         flags.DEFINE_string(name, None, f"A file of {name}.")
     flags.DEFINE_enum("hidden", "last_two", ["last_two", "latest_tenth"], "Without --test.")
+    flags.DEFINE_bool("only_tested", False, "Train only on the users who are tested.")
     flags.DEFINE_bool("shuffled", False, "Shuffle the training times.")
     app.run(main)

@@ -33,7 +33,7 @@ GRIDS = {
     "implicit_bpr": (_BPR, [10, 20, 40, 70, 100]),
     "cornac_bpr": (_BPR, [10, 20, 40, 70, 100]),
     "torch_softmax": (
-        [{"rate": 0.02, "temperature": temperature} for temperature in (0.08, 0.12, 0.2)],
+        [{"rate": 0.02, "temperature": temperature} for temperature in (0.08, 0.12, 0.2, 0.3)],
         [1, 2, 3, 4, 6, 8, 11, 15, 20],
     ),
 }

@@ -30,6 +30,8 @@ _ORDER_WEIGHT = 1.0
 _WORTHWHILE = 0.003
 # Lists that beat popularity by this factor show that users choose in ways of their own.
 _PERSONAL = 1.1
+# A lead over popularity by this factor is too much to give up, even on weak evidence.
+_FAR_AHEAD = 1.15
 
 
 class Sample(NamedTuple):
@@ -140,7 +142,8 @@ def weigh(config: JPR, trial: JPR, scorer: Blocks, hidden: Hidden) -> tuple[JPR,
         # A hundred tries always find some gain. If it may be luck, the rest only break ties.
         logs = np.append(_FURTHEST * is_popularity, _FURTHEST)
         popular = _at(logs, search._replace(is_kept=~is_optional), sample)
-        best = best if best.beats(popular, errors=3) else popular
+        errors = 1.5 if best.merit > _FAR_AHEAD * popular.merit else 3
+        best = best if best.beats(popular, errors) else popular
     chosen = {settings[n]: weights[n] * best.own[n] for n in np.flatnonzero(is_open)}
     if scales_choice:
         chosen["choice_weight"] = given["choice_weight"] * best.of_choice[is_choice][0]
