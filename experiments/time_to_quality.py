@@ -23,11 +23,12 @@ from experiments.benchmarks.timing import OURS, installed, run_python
 from experiments.published import ndcg_of_all
 
 FLAGS = flags.FLAGS
+_ALS = (1, 5), (2, 20), (10, 20), (10, 100), (50, 100), (50, 300), (200, 300)
 _BPR = [{"rate": 0.05, "penalty": penalty} for penalty in (0.001, 0.01)]
 # For each peer, its settings, and the epochs after which it is tested.
 GRIDS = {
     "implicit_als": (
-        [{"alpha": a, "penalty": p} for a, p in ((2, 20), (10, 20), (10, 100), (50, 100))],
+        [{"alpha": a, "penalty": p} for a, p in _ALS],
         [1, 2, 3, 4, 6, 8],
     ),
     "implicit_bpr": (_BPR, [10, 20, 40, 70, 100]),

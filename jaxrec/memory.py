@@ -1,6 +1,7 @@
 """Refusing work that cannot fit in memory, before it starts."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,13 +41,18 @@ def _free_bytes() -> Iterator[int]:
     yield psutil.virtual_memory().available
     process = psutil.Process()
     used = process.memory_info()
-    yield from (limit - used.rss for limit in _cgroup_limits())
+    yield from (limit - used.rss for limit in _own_cgroup_limits())
     if sys.platform == "linux":
         for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 yield limit - taken
     if (jax := sys.modules.get("jax")) and (stats := jax.local_devices()[0].memory_stats()):
         yield stats.get("bytes_limit", sys.maxsize) - stats.get("bytes_in_use", 0)
+
+
+@functools.cache
+def _own_cgroup_limits() -> tuple[int, ...]:
+    return tuple(_cgroup_limits())
 
 
 def _cgroup_limits(root: Path = Path("/")) -> Iterator[int]:

@@ -95,6 +95,13 @@ class Signals:
         counts = np.bincount(self.items[self.is_liked], minlength=self.seen.shape[1])
         return counts.astype(np.float32)
 
+    @property
+    def popularity(self) -> np.ndarray:
+        """For each item, the users who found it relevant. Those who only saw it break ties."""
+        seen = np.bincount(self.items, minlength=self.seen.shape[1])
+        liked = np.bincount(self.items[self.signs > 0], minlength=len(seen))
+        return (liked + seen / (seen.max(initial=0) + 1)).astype(np.float32)
+
     def matrix(self, values: np.ndarray, where: np.ndarray | bool = True) -> sparse.csr_array:
         """Users x items from a value for each pair, with only the pairs that `where` keeps."""
         items, starts = self.seen.indices, self.seen.indptr

@@ -83,6 +83,10 @@ class Iterative(Method[C], Generic[C, Data, State, Result]):
     compiler_options: Callable[[C], dict[str, str | int]] | None = None
 
 
+NO_TRAINING: Method[Config] = Method()
+"""The method of a model that was trained elsewhere."""
+
+
 def method_of(config: C) -> Method[C]:
     """The config's method, imported if the config only names it."""
     cls: type = type(config)

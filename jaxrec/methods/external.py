@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError, accepts
-from jaxrec.methods.base import Method
 from jaxrec.methods.blocks import Blocks, FactorBlock, Part, Question
 from jaxrec.methods.config import Config
 from jaxrec.retrieval.scorers import Scorer
@@ -24,7 +23,7 @@ class External(Config):
     """The config of a model of whose training nothing is known."""
 
     name = "external"
-    method = Method(block_types=(FactorBlock,))
+    method = "jaxrec.methods.base:NO_TRAINING"
 
 
 def factor_blocks(

@@ -6,22 +6,20 @@ import logging
 import numbers
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jax.sharding import Mesh
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from jaxrec.data.feedback import NO_TIME, Feedback, require_feedback
 from jaxrec.data.grades import NEUTRAL, lacking_from, pack, with_pairs
-from jaxrec.data.ids import as_ids
+from jaxrec.data.ids import as_id, as_ids
 from jaxrec.data.io.reading import positions_in, read_pairs
 from jaxrec.data.io.tables import Source
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
-from jaxrec.methods.baselines.popularity import popularity
 from jaxrec.methods.blocks import Biases, Blocks, Question
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External, GivenScores, UserScores, factor_blocks
@@ -29,11 +27,15 @@ from jaxrec.methods.features import frozen_in
 from jaxrec.model import arguments, storage, tables
 from jaxrec.model.arguments import known_positions, pairs_in
 from jaxrec.model.item_table import read_item_table
+from jaxrec.model.stored import WholeWhenRead
 from jaxrec.model.vectors import Vectors, vectors_of
 from jaxrec.retrieval.blocks import Sum
+from jaxrec.retrieval.host import best_places, row_of
 from jaxrec.retrieval.search import Search
-from jaxrec.sharding import Devices
 from jaxrec.shielding import outside_any_mesh
+
+if TYPE_CHECKING:
+    from jax.sharding import Mesh
 
 _log = logging.getLogger(__name__)
 
@@ -77,7 +79,7 @@ class Model:
             )
         train = train.settled()
         of_pairs = pack(train.signals), train.times if config.uses_times else None
-        known = train.seen, popularity(train), tuple(train.tables), train.rating_scale
+        known = train.seen, train.signals.popularity, tuple(train.tables), train.rating_scale
         return cls(config, train.users, train.items, scorer, *known, pd.DataFrame(), *of_pairs)
 
     @classmethod
@@ -129,7 +131,7 @@ class Model:
         include_seen: bool = False,
         item_table: Any = None,
         integer_ids: bool = False,
-        mesh: Mesh | None = None,
+        mesh: "Mesh | None" = None,
     ) -> pd.DataFrame:
         """The best `k` items for each user, as a frame of user, rank (from 1), item and score.
 
@@ -296,11 +298,14 @@ class Model:
         """Writes one `.npz` file, without pickle. An earlier file stays until this one is whole."""
         storage.save({f.name: getattr(self, f.name) for f in dataclasses.fields(self)}, path)
 
-    def search(self, mesh: Mesh | None = None) -> Search:
+    def search(self, mesh: "Mesh | None" = None) -> Search:
         """What finds lists by position. It keeps the catalogue on the devices for the next call."""
-        mesh = mesh if mesh is None else Devices.of(mesh).mesh
+        if mesh is not None:
+            from jaxrec.sharding import Devices
+
+            mesh = Devices.of(mesh).mesh
         if mesh not in self._searches:
-            self._searches[mesh] = Search(self.scorer, mesh)
+            self._searches[mesh] = Search(vars(self)["scorer"], mesh)
         return self._searches[mesh]
 
     def graded(self) -> sparse.csr_array:
@@ -309,7 +314,7 @@ class Model:
         return sparse.csr_array((packed, self.seen.indices, self.seen.indptr), self.seen.shape)
 
     @functools.cached_property
-    def _searches(self) -> dict[Mesh | None, Search]:
+    def _searches(self) -> dict["Mesh | None", Search]:
         return {}
 
     def _times_at(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -338,6 +343,9 @@ class Model:
 
     def _recommend(self, users: Any, choice: "_Choice") -> pd.DataFrame:
         k, allowed, exclude, include_seen, mesh = choice
+        is_plain = allowed is None and exclude is None and not include_seen and mesh is None
+        if is_plain and type(users) in (str, int) and (user := as_id(users)) in self.users:
+            return self._list_of(user, k)
         everyone = np.arange(len(self.users))
         rows = everyone if users is None else known_positions(self.users, users, "user")
         hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
@@ -354,6 +362,13 @@ class Model:
             own = own.multiply(np.isin(np.arange(len(self.items)), allowed)[None]).tocsr()
         found = self.search(mesh).top_k(rows, k, hidden, allowed=allowed if own is None else own)
         return tables.lists_of("user", self.users, rows, "item", self.items, *found)
+
+    def _list_of(self, user: str, k: int) -> pd.DataFrame:
+        """One user's list, without the tables for many, which would take most of its time."""
+        row = self.users.get_loc(user)
+        (scores,) = self.search().scorer.scores(np.array([row]))
+        items = best_places(scores, k, row_of(self.seen, row))
+        return tables.one_list(user, self.items.to_numpy()[items], scores[items])
 
     def _recommend_from(self, history: Any, users: Any, choice: "_Choice") -> pd.DataFrame:
         """Folds in those with a history. Others get their trained lists, or else popular items."""
@@ -379,6 +394,9 @@ class Model:
         return table.iloc[order].reset_index(drop=True)
 
 
+Model.scorer = WholeWhenRead()  # type: ignore[assignment, misc]
+
+
 class _Choice(NamedTuple):
     """The options of `recommend` that say what a list may hold, once they have been read."""
 
@@ -386,7 +404,7 @@ class _Choice(NamedTuple):
     allowed: np.ndarray | pd.DataFrame | None
     exclude: Feedback | pd.Index | Source | None
     include_seen: bool
-    mesh: Mesh | None
+    mesh: "Mesh | None"
 
 
 def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model:

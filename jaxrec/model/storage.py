@@ -1,6 +1,7 @@
 """A model's fields as a file: see docs/model-file.md."""
 
 import dataclasses
+import functools
 import json
 import os
 from typing import Any
@@ -12,13 +13,13 @@ from scipy import sparse
 from jaxrec.data.ids import as_ids
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
-from jaxrec.methods.base import method_of
 from jaxrec.methods.blocks import Blocks
 from jaxrec.methods.config import OWN, Config
 from jaxrec.methods.external import GivenScores
 from jaxrec.methods.registry import imported_configs
 from jaxrec.model import archive, migrations
 from jaxrec.model.flattening import flatten, unflatten
+from jaxrec.model.stored import Stored, plain_kinds
 
 FORMAT_VERSION = 3
 
@@ -33,6 +34,7 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
         "default_functions": [n for n, v in vars(config).items() if _is_default(config, n, v)],
         "scorer": type(scorer).__name__,
         "blocks": {name: type(b).__name__ for name, b in scorer.blocks.items()},
+        "plain": plain_kinds(scorer),
         "kinds": fields["kinds"],
         "rating_scale": dataclasses.asdict(fields["rating_scale"]),
         "users": fields["users"].tolist(),
@@ -42,7 +44,7 @@ def save(fields: dict[str, Any], path: str | os.PathLike[str]) -> None:
     arrays = {
         "format_version": FORMAT_VERSION,
         "seen_starts": fields["seen"].indptr,
-        "seen_items": fields["seen"].indices.astype(np.int32, copy=False),
+        "seen_items": fields["seen"].indices.astype(np.min_scalar_type(len(fields["items"]))),
         **({} if fields["grades"] is None else {"seen_grades": fields["grades"]}),
         **({} if fields["times"] is None else {"seen_times": fields["times"]}),
         "popularity": fields["popularity"],
@@ -78,10 +80,16 @@ def _check_loadable(config: Config, scorer: Blocks) -> None:
             json.dumps(value)
         except TypeError:
             raise InputError(f"To be saved, {name} must be plain data or a function.") from None
-    declared = Blocks, *method_of(config).block_types
+    declared = _block_types(config)
     for block in (scorer, *scorer.blocks.values()):
         if type(block) not in declared:
             raise InputError(f"To be saved, {type(block).__name__} must be among the block_types.")
+
+
+def _block_types(config: Config) -> tuple[type, ...]:
+    from jaxrec.methods.base import method_of  # It imports JAX, which few loads need.
+
+    return Blocks, *method_of(config).block_types
 
 
 def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
@@ -102,7 +110,7 @@ def _config(header: dict[str, Any], functions: dict[str, Any]) -> Config:
 
 
 def _scorer(config: Config, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Blocks:
-    classes = {cls.__name__: cls for cls in (Blocks, *method_of(config).block_types)}
+    classes = {cls.__name__: cls for cls in _block_types(config)}
     functions = {name: value for name, value in vars(config).items() if callable(value)}
     blocks = {
         name: unflatten(classes[kind], archive.under(f"blocks/{name}/", arrays), functions)
@@ -126,7 +134,9 @@ def _fields(
     seen = sparse.csr_array((ones, arrays["seen_items"], arrays["seen_starts"]), shape)
     seen.check_format()
     config = _config(header, functions)
-    scorer = _scorer(config, header, archive.under("scorer/", arrays))
+    of_scorer = archive.under("scorer/", arrays)
+    build = functools.partial(_scorer, config, header, of_scorer)
+    scorer = Stored.of(header["plain"], of_scorer, build) if header.get("plain") else build()
     times = arrays["seen_times"] if config.uses_times else None
     pairs_fit = all(each is None or each.shape == ones.shape for each in (grades, times))
     if scorer.shape != shape or arrays["popularity"].shape != shape[1:] or not pairs_fit:
@@ -148,6 +158,8 @@ def _fields(
 
 def _ids(saved: list[str]) -> pd.Index:
     """A file may tell apart ids that differ only in Unicode's form. Those stay as they are."""
+    if "".join(saved).isascii():
+        return pd.Index(saved, object)
     ids = as_ids(saved)
     if ids.tolist() == saved:
         return ids

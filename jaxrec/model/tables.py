@@ -8,6 +8,7 @@ import pandas as pd
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
+_COLUMNS = pd.Index(["user", "rank", "item", "score"])
 
 
 def lists_of(
@@ -31,6 +32,13 @@ def lists_of(
         },
         copy=False,
     )
+
+
+def one_list(user: str, items: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    """The frame that `lists_of` gives for one user, without pandas' checks, which are slow."""
+    columns = [np.full(len(items), user, object), np.arange(1, len(items) + 1), items, scores]
+    index = pd.RangeIndex(len(items))
+    return pd.DataFrame._from_arrays(columns, _COLUMNS.view(), index, verify_integrity=False)
 
 
 def with_details(table: pd.DataFrame, ids: pd.Series, details: pd.DataFrame) -> pd.DataFrame:
