@@ -52,3 +52,21 @@ def test_no_two_files_import_each_other():
         names = {n.module for n in nodes} | {f"{n.module}.{a.name}" for n in nodes for a in n.names}
         imports[".".join(path.relative_to(ROOT).with_suffix("").parts)] = names
     assert "jaxrec.model.model" in graphlib.TopologicalSorter(imports).static_order()
+
+
+def test_a_few_users_lists_need_no_jax(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    script = f"""import sys
+from jaxrec.cli.main import main
+main(["recommend", "--model_file={path}", "--users={model.users[0]}", "--k=1"]); print(*sys.modules)"""
+    _, listed, modules = python(script).splitlines()
+    assert model.recommend(k=1).item[0] in listed and "jax" not in modules.split()
+
+
+def test_python_can_keep_compiled_code(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
+    script = f"""import jax, jaxrec, pathlib, platformdirs
+platformdirs.user_cache_path = lambda name: pathlib.Path({str(tmp_path)!r})
+jax.numpy.ones(3); jaxrec.keep_compiled_code(); jax.numpy.ones(4)"""
+    python(script)
+    assert list((tmp_path / "compiled").iterdir())

@@ -15,6 +15,9 @@ import jaxrec
 from jaxrec.data.signals import Signals
 from jaxrec.methods.registry import METHODS
 from jaxrec.model.flattening import flatten
+from jaxrec.retrieval import host
+from jaxrec.retrieval.index import index_items
+from jaxrec.retrieval.top_k import top_k
 
 IDS = ["007", "7", "NA", "null", "9007199254740993", "映画", "a,b"]
 CONFIGS = {name: method() for name, method in METHODS.items()}
@@ -71,6 +74,18 @@ def test_lists_hold_just_the_unseen_items_as_given(fitted):
     expected[IDS[1]].remove(IDS[2])
     assert lists.groupby("user").item.agg(set).to_dict() == expected
     np.testing.assert_allclose(fitted.predict(lists).score, lists.score, rtol=1e-3, atol=1e-4)
+
+
+def test_the_host_and_the_devices_give_the_same_scores(fitted):
+    users, items = np.indices((len(IDS) + 1,) * 2).reshape(2, -1) - 1
+    index, on_host = index_items(fitted.scorer), host.score_pairs(fitted.scorer, users, items)
+    close = {"rtol": 1e-4, "atol": 1e-5 * abs(on_host).max()}
+    np.testing.assert_allclose(index.score_pairs(users, items), on_host, **close)
+    everyone = np.arange(len(IDS))
+    expected = host.top_k(fitted.scorer, everyone, 3, fitted.seen, None, None)
+    np.testing.assert_allclose(top_k(index, everyone, 3, fitted.seen)[1], expected[1], **close)
+    one, two = fitted.recommend(IDS[0]), fitted.recommend(IDS[:1])
+    pd.testing.assert_frame_equal(one, two)
 
 
 def test_unknown_ids_get_finite_scores(fitted):

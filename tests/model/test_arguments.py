@@ -142,7 +142,8 @@ class Positional(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Nameless(jaxrec.EASE):
+class Namesake(jaxrec.EASE):
+    name = "ease"
     extra: float = setting(1.0, "A setting that EASE lacks.")
 
 
@@ -151,5 +152,5 @@ def test_a_method_of_ones_own_opens_again_or_is_not_saved(halves, tmp_path):
     model.save(tmp_path / "model")
     loaded = jaxrec.load(tmp_path / "model")
     assert loaded.config == model.config and loaded.recommend().equals(model.recommend())
-    with pytest.raises(InputError, match="Nameless needs a `name`"):
-        jaxrec.fit(Nameless(), halves[0]).save(tmp_path / "other")
+    with pytest.raises(InputError, match="Namesake needs a `name`"):
+        jaxrec.fit(Namesake(), halves[0]).save(tmp_path / "other")
