@@ -58,7 +58,8 @@ def test_a_few_users_lists_need_no_jax(model, tmp_path):
     model.save(path := tmp_path / "model")
     script = f"""import sys
 from jaxrec.cli.main import main
-main(["recommend", "--model_file={path}", "--users={model.users[0]}", "--k=1"]); print(*sys.modules)"""
+main(["recommend", "--model_file={path}", "--users={model.users[0]}", "--k=1"])
+print(*sys.modules)"""
     _, listed, modules = python(script).splitlines()
     assert model.recommend(k=1).item[0] in listed and "jax" not in modules.split()
 
