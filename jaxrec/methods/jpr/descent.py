@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from jaxrec.methods.jpr import optimizers
 from jaxrec.methods.jpr.config import PairwiseConfig
-from jaxrec.methods.jpr.examples import Examples
+from jaxrec.methods.jpr.examples import Examples, group_size
 from jaxrec.methods.jpr.objective import Batch, Rows, ScoreFunction, objective
 from jaxrec.methods.jpr.optimizers import (
     PARAMS_SPECS,
@@ -21,6 +21,7 @@ from jaxrec.methods.jpr.optimizers import (
     Sides,
     rows,
 )
+from jaxrec.methods.jpr.sampling import Term
 from jaxrec.sharding import REPLICATED, SHARDED, on_cpu
 
 # Of a batch's examples, the parameters, the penalties, the preconditioner and the rest.
@@ -67,29 +68,32 @@ def _estimator(
     """
     term, users, devices = examples.terms[name], examples.layout.rows, examples.layout.devices
     n_batches, width = term.users.shape[0], term.users.shape[1] // devices.count
-    shape = n_batches, devices.count * term.draws(config, width), width  # type: ignore[arg-type]
+    group = group_size(config, width)
+    shape = n_batches, devices.count * term.draws(config, group), width  # type: ignore[arg-type]
     bits = devices.shard(jax.random.bits(key, shape, jnp.uint32), axis=1)
     power = config.regularization_power - 1
     penalties = Sides(*(config.regularization * n.clip(1) ** power for n in examples.visits))
 
     def on_device(own: Any, params: Params, penalties: Sides, divisors: Sides, shared: Any) -> Any:
         (term, bits, size, pool), (config, number, n_batches) = own, shared
-        batch = term.batch(config, pool, bits)
+
+        def on_group(term: Term, bits: jax.Array, real: jax.Array) -> tuple[jax.Array, Gradients]:
+            batch = term.batch(config, pool, bits.T)
+
+            def total(gathered: Rows) -> jax.Array:
+                return jnp.where(real, objective(config, score, gathered, batch), 0).sum()
+
+            if batch.negatives is None:
+                return _penalised_gradients(total, params, batch, real, penalties)
+            return _shared_gradients(total, params, batch, batch.negatives)
+
         real = jnp.arange(width) * n_batches + number < size[0]
-
-        def total(gathered: Rows) -> jax.Array:
-            return jnp.where(real, objective(config, score, gathered, batch), 0).sum()
-
-        if batch.negatives is None:
-            loss, gradients = _penalised_gradients(total, params, batch, real, penalties)
-        else:
-            loss, gradients = _shared_gradients(total, params, batch, batch.negatives)
+        loss, gradients = _in_groups(on_group, group, term, bits.T, real)
         if divisors.users is not None:
             at_rows = jax.tree.map(rows, divisors, gradients.positions)
             gradients = optimizers.preconditioned(gradients, at_rows)
-        positions = gradients.positions._replace(
-            users=batch.users + devices.index() * users.shard_size
-        )
+        users_at = gradients.positions.users + devices.index() * users.shard_size
+        positions = gradients.positions._replace(users=users_at)
         return devices.all_gather((loss, gradients._replace(positions=positions)))
 
     def estimate(params: Params, number: jax.Array) -> tuple[jax.Array, Gradients]:
@@ -103,6 +107,15 @@ def _estimator(
         )
 
     return estimate
+
+
+def _in_groups(function: Callable[..., Any], size: int, *examples: Any) -> Any:
+    """The function of all the examples, or if they are more than `size`, of each such group."""
+    if len(jax.tree.leaves(examples)[0]) == size:
+        return function(*examples)
+    return jax.vmap(function)(
+        *jax.tree.map(lambda x: x.reshape(len(x) // size, size, *x.shape[1:]), examples)
+    )
 
 
 def _penalised_gradients(

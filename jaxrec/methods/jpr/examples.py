@@ -84,10 +84,15 @@ def _batched(
     n_batches = _count_batches(config, max(len(term.users) for term, _ in built.values()))
     terms, sizes = {}, {}
     for name, (term, _) in built.items():
-        terms[name], sizes[name] = _in_batches(term, n_batches, layout.devices)
+        terms[name], sizes[name] = _in_batches(config, term, n_batches, layout.devices)
     by_side = zip(*(visits for _, visits in built.values()), strict=True)
     visits = Sides(*map(Axis.put, layout, (np.sum(side, 0, np.float32) for side in by_side)))
     return Examples(layout, terms, np.int32(n_batches), sizes, pool, visits)
+
+
+def group_size(config: PairwiseConfig, width: int) -> int:
+    """How many of a batch's examples share their negatives: at most a CPU's batch, by default."""
+    return width if config.batch_size or on_cpu() else min(width, config.small_batch)
 
 
 def _count_batches(config: PairwiseConfig, n_examples: int) -> int:
@@ -111,12 +116,15 @@ def _preconditioner(signals: Signals, graded: Graded) -> Sides:
     return Sides(by_user, np.maximum(squares / np.maximum(totals, 1), 1).astype(np.float32))
 
 
-def _in_batches(term: Term, n_batches: int, devices: Devices) -> tuple[Term, jax.Array]:
+def _in_batches(
+    config: PairwiseConfig, term: Term, n_batches: int, devices: Devices
+) -> tuple[Term, jax.Array]:
     """Shuffles once, and counts each device's examples. Its padding comes last in each batch."""
     order = np.random.default_rng(0).permutation(len(term.users))
     own_numbers, owners = np.divmod(term.users, devices.count)
     shards = [order[owners[order] == n] for n in range(devices.count)]
     width = round_up(math.ceil(max(map(len, shards)) / n_batches), _FEW_EXAMPLES // n_batches)
+    width += -width % group_size(config, width)
     order = np.hstack([pad_to(shard, width * n_batches).reshape(width, -1).T for shard in shards])
     order = pad_to(order, round_up(n_batches) if on_cpu() else n_batches)
     local: Any = {"users": own_numbers}
