@@ -28,6 +28,7 @@ def recommend(flags: FlagValues) -> None:
         exclude=_read(flags.exclude, read_pairs, layout),
         include_seen=flags.include_seen,
         item_table=_item_table(flags, model),
+        explain=flags.language or flags.explain,
         mesh=mesh,
     )
     if writes_output():

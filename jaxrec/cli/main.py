@@ -71,6 +71,8 @@ COMMANDS = {
             flag("exclude", str, "File of user, item: more pairs to leave out."),
             flag("include_seen", bool, "Let lists hold items that their users have seen.", False),
             options.ITEM_TABLE,
+            flag("explain", bool, "Add a column with one sentence that gives the reason.", False),
+            flag("language", str, "Like --explain, with the sentences in this language: en or zh."),
             options.K,
             options.OUT,
             *options.READING,

@@ -100,3 +100,13 @@ def resized(matrix: sparse.csr_array, n_rows: int, n_columns: int) -> sparse.csr
     """The matrix with empty rows and columns added. It shares its entries."""
     starts = np.pad(matrix.indptr, (0, n_rows - matrix.shape[0]), "edge")
     return sparse.csr_array((matrix.data, matrix.indices, starts), (n_rows, n_columns))
+
+
+def column_degrees(matrix: sparse.csr_array) -> np.ndarray:
+    """Each column's number of stored entries."""
+    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+
+def degree_scales(degrees: np.ndarray, power: float) -> np.ndarray:
+    """degree^-power, where a degree of 0 counts as 1."""
+    return (np.maximum(degrees, 1.0) ** -power).astype(np.float32)

@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from scipy import sparse
 
 from jaxrec.linalg.ridge import ridge_inverse
+from jaxrec.linalg.rows import column_degrees, degree_scales
 from jaxrec.linalg.sparse import SparseMatrix
 from jaxrec.sharding import Layout
 
@@ -118,13 +119,3 @@ class DeviceMatrix(NamedTuple):
         inverse = ridge_inverse(jnp.matmul(factors.T, factors, precision="highest"), penalty)
         sums = self.scaled @ factors
         return jnp.matmul(sums, inverse, precision="highest"), sums
-
-
-def column_degrees(matrix: sparse.csr_array) -> np.ndarray:
-    """Each column's number of stored entries."""
-    return np.bincount(matrix.indices, minlength=matrix.shape[1])
-
-
-def degree_scales(degrees: np.ndarray, power: float) -> np.ndarray:
-    """degree^-power, where a degree of 0 counts as 1."""
-    return (np.maximum(degrees, 1.0) ** -power).astype(np.float32)

@@ -2,55 +2,29 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
-from jaxrec.linalg.rows import discount_rows
+from jaxrec.linalg.rows import discount_rows, unit_sparse_rows
+from jaxrec.methods.parts import Part, Question, tabulate
 from jaxrec.retrieval.blocks import Sum
-from jaxrec.retrieval.index import index_items
 from jaxrec.retrieval.neighbours import Neighbours
 from jaxrec.retrieval.scorers import Factors, Scorer
-
-
-class Part(NamedTuple):
-    """A row of an explanation. Only an aspect has counts of praise and complaints."""
-
-    part: str
-    contribution: float
-    kind: str = "rest"
-    praise: int | None = None
-    complaints: int | None = None
-
-
-class Question(NamedTuple):
-    """The pair whose score is to be explained, by position.
-
-    Attributes:
-        item_ids: the ids of all items.
-        liked: the positions of the items that the user is known to like.
-    """
-
-    user: int
-    item: int
-    item_ids: pd.Index
-    liked: np.ndarray
-
-    def past_items(self, items: np.ndarray, terms: np.ndarray, most: int | None) -> list[Part]:
-        """Parts for the user's past items, largest first. With a limit, the rest are pooled."""
-        order = np.argsort(-terms, kind="stable")
-        listed = order[terms[order] != 0] if most is None else order[terms[order] > 0][:most]
-        kinds = np.where(np.isin(items, self.liked), "because you liked", "because you saw")
-        parts = [Part(self.item_ids[items[n]], terms[n], str(kinds[n])) for n in listed]
-        others = np.delete(terms, listed).sum()
-        return [*parts, Part("other past items", others)] if others else parts
+from jaxrec.retrieval.search import Search
 
 
 class Block(Scorer):
     """One term of a model's score: a frozen dataclass of arrays, which a model file can hold."""
+
+    @property
+    def item_rows(self) -> sparse.csr_array | None:
+        """Sparse vectors that describe the items, if the block has any."""
+        return None
 
     def fold_in(self, config: Any, history: Feedback) -> Self:
         """The block for the users of `history`, whose items are the model's."""
@@ -61,21 +35,22 @@ class Block(Scorer):
         return self.padded(self.shape[1] + len(described.items))
 
     def explain(self, name: str, question: Question) -> list[Part]:
-        """Parts that add up to this block's score. By default there is one, with its name."""
+        """Parts that add up to this block's scores. By default there is one, with its name."""
         return [Part(name.replace("_", " "), self.score_pair(question.user, question.item))]
 
-    def score_pair(self, user: int, item: int) -> float:
-        return float(index_items(self, np.array([item])).score_pairs([user], [0])[0])
+    def score_pair(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The score of each pair of a known user and item."""
+        return Search(Sum({"": self})).score_pairs(users, items).astype(float)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class FactorBlock(Factors, Block):
     """A block of user vectors, item vectors and item biases."""
 
-    def score_pair(self, user: int, item: int) -> float:
+    def score_pair(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         if not self.is_inner_product:
-            return super().score_pair(user, item)
-        return float(self.item_biases[item] + self.dot(np.array([user]), np.array([item]))[0])
+            return super().score_pair(users, items)
+        return self.item_biases[items] + self.dot(users, items)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -114,12 +89,25 @@ class PastItems(Neighbours, Block):
         return dataclasses.replace(self, history=discount_rows(interest, self.activity_power))
 
     def explain(self, name: str, question: Question) -> list[Part]:
-        return question.past_items(*self.terms(question.user, question.item), self.most_listed)
+        return question.past_items(self.past_terms(question), self.most_listed)
+
+    def past_terms(self, question: Question) -> sparse.csr_array:
+        """Pairs x items, with what each item of the user's history adds to the pair's score."""
+        terms = self.history[question.user].astype(float)
+        if terms.nnz:
+            terms.data *= self.weights[terms.indices, question.item.repeat(np.diff(terms.indptr))]
+        return terms
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Blocks(Sum):
-    """A trained model's score. Unless a subclass couples them, each block works on its own."""
+    """A trained model's score. Unless a subclass couples them, each block works on its own.
+
+    Attributes:
+        baseline_parts: the parts of a score that say nothing of its item.
+    """
+
+    baseline_parts: ClassVar[tuple[str, ...]] = ()
 
     blocks: Mapping[str, Block]
 
@@ -133,28 +121,19 @@ class Blocks(Sum):
         blocks = {name: block.add_items(config, described) for name, block in self.blocks.items()}
         return dataclasses.replace(self, blocks=blocks)
 
+    def similarity(self) -> Scorer:
+        """The cosine between items, in which any sparse vectors count as much as the dense ones."""
+        rows = [b.item_rows for b in self.blocks.values() if b.item_rows is not None]
+        if not rows:
+            return super().similarity()
+        vectors = map(unit_sparse_rows, (sparse.csr_array(self.item_factors), *rows))
+        items = unit_sparse_rows(sparse.hstack(list(vectors), format="csr"))
+        return Neighbours(items, items.T.tocsr())
+
     def parts(self, question: Question) -> list[Part]:
-        """The parts of a score, block by block."""
+        """The parts of the scores, block by block."""
         return [part for name, b in self.blocks.items() for part in b.explain(name, question)]
 
     def explain(self, question: Question) -> pd.DataFrame:
-        """A row for each part of a score: first the reasons, and then the rest, pooled by name."""
-        reasons, rest = [], dict[str, float]()
-        for part in self.parts(question):
-            if part.kind == "rest":
-                rest[part.part] = rest.get(part.part, 0) + part.contribution
-            else:
-                reasons.append(part)
-        rows = [*reasons, *(Part(name, total) for name, total in rest.items())]
-        types = {"part": str, "kind": str, "contribution": float}
-        types |= dict.fromkeys(("praise", "complaints"), pd.Int64Dtype())
-        return pd.DataFrame(rows, columns=Part._fields)[list(types)].astype(types)
-
-    def share_of(
-        self, block: Factors, users: np.ndarray, items: np.ndarray, scores: np.ndarray
-    ) -> float:
-        """A block's mean share of these pairs' scores. No part counts for more than its score."""
-        if not len(users):
-            return 0.0
-        parts = block.dot(users, items)
-        return float(np.mean(parts / np.where(scores > 0, np.maximum(scores, parts), 1)))
+        """A row for each part of each score, with its `pair` and its `share`."""
+        return tabulate(self.parts(question), len(question.user), self.baseline_parts)

@@ -12,6 +12,7 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError, accepts
 from jaxrec.methods.blocks import Blocks, FactorBlock, Part, Question
 from jaxrec.methods.config import Config
+from jaxrec.retrieval import host
 from jaxrec.retrieval.scorers import Scorer
 
 UserScores = Callable[[np.ndarray], ArrayLike]
@@ -97,7 +98,7 @@ class GivenScores(Blocks):
         return dataclasses.replace(self, function=self.for_history(history), size=history.shape)
 
     def parts(self, question: Question) -> list[Part]:
-        return [Part("score", self.scores(np.array([question.user]))[0, question.item])]
+        return [Part("score", host.score_pairs(self, question.user, question.item))]
 
     def similarity(self) -> Scorer:
         raise InputError("A function of users says nothing of items. Use Model.from_factors.")

@@ -1,11 +1,13 @@
 """Blocks as named arrays, and back. A block's annotations say what each of its fields holds."""
 
 import dataclasses
+import json
 import typing
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from jaxrec.model.archive import under
@@ -15,6 +17,8 @@ def flatten(name: str, value: Any) -> dict[str, np.ndarray]:
     """The arrays in a value, named by their paths. Functions and None are left out."""
     if value is None or callable(value):
         return {}
+    if isinstance(value, pd.Index):  # NumPy would pad every text to the length of the longest.
+        return {name: np.frombuffer(json.dumps(value.tolist()).encode(), np.uint8)}
     if sparse.issparse(value):
         value = {part: getattr(value, part) for part in ("data", "indices", "indptr", "shape")}
     elif dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
@@ -36,6 +40,8 @@ def unflatten(cls: type, arrays: Mapping[str, np.ndarray], given: Mapping[str, A
         kind = (*typing.get_args(hint), hint)[0]  # Of a union, the first.
         if name in given:
             fields[name] = given[name]
+        elif name in arrays and kind is pd.Index:
+            fields[name] = pd.Index(json.loads(arrays[name].tobytes()), object)
         elif name in arrays:
             fields[name] = kind(arrays[name]) if kind in (bool, int, float) else arrays[name]
         elif inner := under(f"{name}/", arrays):

@@ -20,11 +20,11 @@ from jaxrec.data.io.reading import positions_in, read_pairs
 from jaxrec.data.io.tables import Source
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
-from jaxrec.methods.blocks import Biases, Blocks, Question
+from jaxrec.methods.blocks import Biases, Blocks
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External, GivenScores, UserScores, factor_blocks
-from jaxrec.methods.features import frozen_in
-from jaxrec.model import arguments, storage, tables
+from jaxrec.methods.features.described import takes_items, warn_of_blank, weights_of
+from jaxrec.model import arguments, explaining, reasons, storage, tables
 from jaxrec.model.arguments import known_positions, pairs_in
 from jaxrec.model.item_table import read_item_table
 from jaxrec.model.stored import WholeWhenRead
@@ -131,6 +131,7 @@ class Model:
         include_seen: bool = False,
         item_table: Any = None,
         integer_ids: bool = False,
+        explain: bool | str = False,
         mesh: "Mesh | None" = None,
     ) -> pd.DataFrame:
         """The best `k` items for each user, as a frame of user, rank (from 1), item and score.
@@ -151,6 +152,8 @@ class Model:
                 `item` column, or a mapping from ids to titles.
             integer_ids: whether to give ids as integers and not as text, to merge with a frame
                 that has them so. It applies to users, and to items, if all of theirs are integers.
+            explain: whether to add a `reason`, one sentence for each item; or its language, "en"
+                or "zh".
             mesh: devices to share the users.
         """
         check_list_length(k)
@@ -159,7 +162,11 @@ class Model:
             users = allowed.user.unique()
         if exclude is not None and not isinstance(exclude, Feedback):
             exclude = arguments.ids_or_table(exclude, "exclude", self.items)
-        choice = _Choice(k, allowed, exclude, include_seen, mesh)
+        language, names = reasons.language_of(explain), None
+        if item_table is not None:
+            item_table = read_item_table(item_table, self.items)
+            names = reasons.names_in(item_table) if language else None
+        choice = _Choice(k, allowed, exclude, include_seen, mesh, language, names)
         if history is None:
             lists = self._recommend(users, choice)
         else:
@@ -198,17 +205,14 @@ class Model:
     def explain(self, user: Any, item: Any, *, item_table: Any = None) -> pd.DataFrame:
         """The parts of one score, as a frame whose `contribution` column adds up to it.
 
-        Its columns are part, kind, contribution, and for an aspect, praise and complaints.
-        Those of any `item_table` describe the parts that are past items.
+        Its columns are part, kind, contribution, and for an aspect, praise, complaints, people,
+        opinions and quotation. Those of any `item_table` describe the parts that are past items.
         """
         (row,), (column,) = (
             known_positions(self.users, [user], "user"),
             known_positions(self.items, [item], "item"),
         )
-        entries = slice(*self.seen.indptr[row : row + 2])
-        is_liked = np.zeros(0, int) if self.grades is None else self.grades[entries] > NEUTRAL
-        liked = self.seen.indices[entries][is_liked]
-        parts = self.scorer.explain(Question(int(row), int(column), self.items, liked))
+        parts = explaining.parts_of(self.scorer, self.graded(), self.items, row, column)
         if item_table is None:
             return parts
         past = parts.part.where(parts.kind.str.startswith("because"))
@@ -224,22 +228,19 @@ class Model:
 
     def aspect_profile(self, user: Any) -> pd.DataFrame:
         """The weight of each aspect and attribute in a user's scores, largest first."""
-        if (frozen := frozen_in(self.scorer)) is None:
-            raise InputError("This model was trained without aspects or attributes.")
-        return frozen.weights_of(int(known_positions(self.users, [user], "user")[0]))
+        return weights_of(self.scorer, int(known_positions(self.users, [user], "user")[0]))
 
     def aspect_share(self, k: int = 10) -> float:
-        """How much of the scores in all users' top `k` comes from aspects or attributes."""
+        """The median share of listed merits and attributes in the scores of users' top `k`."""
         check_list_length(k)
-        if (frozen := frozen_in(self.scorer)) is None:
-            return 0.0
-        items, scores = self.search().top_k(np.arange(len(self.users)), k, self.seen)
-        listed = items >= 0
-        return self.scorer.share_of(frozen, np.nonzero(listed)[0], items[listed], scores[listed])
+        users = explaining.users_for_share(self.scorer, self.seen)
+        items, _ = self.search().top_k(users, k, self.seen[users])
+        asked = explaining.about_lists(self.graded(), self.items, users, items)
+        return explaining.median_share(self.scorer, asked)
 
     def add_items(self, described: Feedback) -> "Model":
         """A model that also knows the new items of `described`, by their aspects or attributes."""
-        if (frozen := frozen_in(self.scorer)) is None or frozen.describes_users:
+        if not takes_items(self.scorer):
             raise InputError(
                 "To add items, train jpr, or pe_nmtf or fe_nmtf with prior_side=item, on reviews, "
                 "aspects or item attributes."
@@ -250,6 +251,7 @@ class Model:
         if new.empty:
             raise InputError("The model already knows every item that is described.")
         scorer = self.scorer.add_items(self.config, described.reindex(described.users, new))
+        warn_of_blank(scorer, new)
         items = self.items.append(new).astype(object)
         graded = self.graded()
         graded.resize(scorer.shape)
@@ -342,8 +344,10 @@ class Model:
         return tables.with_integers(table, {n: ids[n] for n in table.columns[:3] if n in ids})
 
     def _recommend(self, users: Any, choice: "_Choice") -> pd.DataFrame:
-        k, allowed, exclude, include_seen, mesh = choice
-        is_plain = allowed is None and exclude is None and not include_seen and mesh is None
+        k, allowed, exclude, include_seen, mesh, language, names = choice
+        is_plain = (
+            allowed is None and exclude is None and mesh is None and not (include_seen or language)
+        )
         if is_plain and type(users) in (str, int) and (user := as_id(users)) in self.users:
             return self._list_of(user, k)
         everyone = np.arange(len(self.users))
@@ -361,7 +365,11 @@ class Model:
         if own is not None and allowed is not None:
             own = own.multiply(np.isin(np.arange(len(self.items)), allowed)[None]).tocsr()
         found = self.search(mesh).top_k(rows, k, hidden, allowed=allowed if own is None else own)
-        return tables.lists_of("user", self.users, rows, "item", self.items, *found)
+        lists = tables.lists_of("user", self.users, rows, "item", self.items, *found)
+        if language:
+            asked = explaining.about_lists(self.graded(), self.items, rows, found[0])
+            lists["reason"] = reasons.sentences(self.scorer, asked, language, names)
+        return lists
 
     def _list_of(self, user: str, k: int) -> pd.DataFrame:
         """One user's list, without the tables for many, which would take most of its time."""
@@ -387,7 +395,9 @@ class Model:
             _log.info("%d users have no known item, and get the popular ones.", len(strangers))
             nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
             scorer = Blocks({"popularity": Biases.of(self.popularity, len(strangers))})
-            popular = dataclasses.replace(self, users=strangers, scorer=scorer, seen=nothing)
+            popular = dataclasses.replace(
+                self, users=strangers, scorer=scorer, seen=nothing, grades=None
+            )
             lists.append(popular._recommend(None, choice))
         table = pd.concat(lists, ignore_index=True)
         order = np.argsort(asked.get_indexer(table.user), kind="stable")
@@ -405,6 +415,8 @@ class _Choice(NamedTuple):
     exclude: Feedback | pd.Index | Source | None
     include_seen: bool
     mesh: "Mesh | None"
+    language: str | None
+    names: dict[str, str] | None
 
 
 def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model:

@@ -39,7 +39,8 @@ def vectors_of(scorer: Blocks, users: pd.Index, items: pd.Index, partial: bool) 
     if left_out and not partial:
         raise InputError(
             f"The vectors would lack the model's {' and '.join(left_out)}, and give other lists. "
-            "Pass partial=True to accept that, or train with neighbour_weight=0."
+            "Pass partial=True to accept that, or train without them: neighbour_weight=0 and "
+            "keyword_weight=0 for jpr, description_weight=0 for pe_nmtf."
         )
     sides = (product.user_factors, np.ones(len(users))), (product.item_factors, product.item_biases)
     of_users, of_items = (np.ascontiguousarray(np.column_stack(s), np.float32) for s in sides)

@@ -10,9 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from jaxrec.linalg.rows import cut_rows, resized
+from jaxrec.linalg.rows import column_degrees, cut_rows, resized
 from jaxrec.linalg.sparse import Rows, row_numbers
-from jaxrec.linalg.weighted import column_degrees
 from jaxrec.padding import padded, round_up
 from jaxrec.retrieval.rankers import Ranker
 from jaxrec.sharding import Devices, on_cpu

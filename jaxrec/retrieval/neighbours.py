@@ -53,9 +53,3 @@ class Neighbours(Scorer):
         history = resized(self.history, self.shape[0], n_items)
         weights = resized(self.weights, n_items, n_items)
         return dataclasses.replace(self, history=history, weights=weights)
-
-    def terms(self, user: int, item: int) -> tuple[np.ndarray, np.ndarray]:
-        """The columns of a user's history, and what each adds to the item's score."""
-        row = self.history[[user]]
-        weights = self.weights[row.indices][:, [item]]
-        return row.indices, row.data * (weights @ np.ones(1))

@@ -8,6 +8,7 @@ from jaxrec.errors import InputError
 from jaxrec.methods.base import Iterative, method_of
 from jaxrec.methods.config import Config
 from jaxrec.methods.features import frozen_in
+from jaxrec.methods.features.described import has_attributes
 from jaxrec.model.model import Model
 
 _SHAPING = "name", "rank", "free_rank", "target", "prior_side", "score"
@@ -59,6 +60,8 @@ def with_past(feedback: Feedback, start: Model) -> Feedback:
 
 def _check_descriptions(feedback: Feedback, start: Model) -> None:
     """Refuses feedback from which the frozen block would be rebuilt without what it knew."""
+    if has_attributes(start.scorer) and not feedback.attributes:
+        raise InputError("The model was trained with attributes. Give them again.")
     if (frozen := frozen_in(start.scorer)) is None:
         return
     lost = (frozen.praise + frozen.complaints).any(1)
@@ -71,5 +74,3 @@ def _check_descriptions(feedback: Feedback, start: Model) -> None:
             f"{start.items[lost.argmax()]!r}, that this feedback does not describe. Give the "
             "earlier reviews or aspects too."
         )
-    if len(frozen.vocabulary.attributes) and not feedback.attributes:
-        raise InputError("The model was trained with attributes. Give them again.")

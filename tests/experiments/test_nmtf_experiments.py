@@ -5,7 +5,7 @@ from PIL import Image
 from scipy import io
 
 import jaxrec
-from experiments import nmtf, nmtf_convergence, zero_shot
+from experiments import descriptions, nmtf, nmtf_convergence, zero_shot
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,15 @@ def test_the_table_has_the_three_figures(feedback, monkeypatch):
     figures = nmtf.compare(feedback, {("default", "fe_nmtf"): jaxrec.FENMTF()}, 2).iloc[0]
     assert figures.masked_rmse < 1.2
     assert min(figures.ndcg, figures.cold_ndcg) > 0.1
+
+
+def test_the_listed_share_is_counted_from_explanations(feedback):
+    short = descriptions.cut_histories(feedback, 2)
+    assert np.diff(short.seen.indptr).max() == 2 and len(short.users) == len(feedback.users)
+    model = jaxrec.fit(jaxrec.PENMTF(rank=4, epochs=5), feedback)
+    found = descriptions.listed_merits(model, feedback.with_ids(feedback.mentions), 20)
+    assert found["led by one person"] == 0
+    assert found["median share"] == pytest.approx(found["aspect_share(5)"], abs=0.1)
 
 
 def test_the_zero_filled_rmse_reads_scores_as_stars(feedback):

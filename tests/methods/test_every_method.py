@@ -114,7 +114,19 @@ def test_new_users_move_no_one_and_start_from_popularity(fitted, train):
 def test_explanations_add_up_in_one_set_of_columns(fitted):
     score, parts = fitted.predict([("7", "a,b")]).score[0], fitted.explain("7", "a,b")
     assert parts.contribution.sum() == pytest.approx(score, rel=1e-3, abs=1e-4)
-    assert parts.columns.tolist() == ["part", "kind", "contribution", "praise", "complaints"]
+    assert parts.columns.tolist() == [
+        "part",
+        "kind",
+        "contribution",
+        "praise",
+        "complaints",
+        "people",
+        "opinions",
+        "quotation",
+    ]
+    assert (
+        fitted.recommend(k=2, explain=True).reason.str.fullmatch(r"(Recommended|Listed) .+\.").all()
+    )
     past = parts[parts.kind.str.startswith("because")]
     assert set(past.part) <= set(IDS[:3]) and not set(parts.part) - set(past.part) & set(IDS)
 

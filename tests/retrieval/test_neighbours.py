@@ -31,10 +31,3 @@ def test_every_kernel_agrees_with_a_plain_product(form, items, monkeypatch):
     assert (scores[:, len(items) :] == -np.inf).all()
     pairs = index.score_pairs([*users, -1, 2], [*places, 1, -1])
     np.testing.assert_allclose(pairs, [*expected[users, places], 0, 0], atol=1e-4)
-
-
-def test_terms_are_those_of_the_product():
-    scorer = Neighbours(
-        sparse.csr_array([[2.0, 0, 3]]), sparse.csr_array([[0, 5.0], [1, 1], [0, -1]])
-    )
-    assert [array.tolist() for array in scorer.terms(0, 1)] == [[0, 2], [10, -3]]

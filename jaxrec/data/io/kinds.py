@@ -107,13 +107,19 @@ _SPELLINGS = {
     "polarity": ("sentiment",),
     "attribute": ("class", "genre", "genres", "category", "categories", "tag", "tags"),
     "value": ("weight",),
+    "description": ("text", "描述", "简介"),
+    "embedding": ("embeddings", "vector"),
     "emoji": ("emoticon",),
     "sentiment": ("label",),
     "rater": ("annotator",),
     "rank": ("position",),
 }
 # These count only where no other header fits.
-_LAST_SPELLINGS = {"rating": ("weight",), "attribute": ("attributes",)}
+_LAST_SPELLINGS = {
+    "rating": ("weight",),
+    "attribute": ("attributes",),
+    "description": ("abstract", "overview", "plot", "synopsis"),
+}
 
 
 def spelling(header: object) -> str:

@@ -10,7 +10,7 @@ from jaxrec.errors import InputError
 LAYOUT_OPTIONS = "columns", "header", "encoding", "quotes", "thousands", "layout"
 _FILES = {*KINDS, "item_attributes", "user_attributes"}
 _ROLES = {role for schemas in KINDS.values() for schema in schemas for role in schema.roles}
-_ROLES |= {"attribute", "value"}
+_ROLES |= {"attribute", "value", "description", "embedding"}
 
 
 def layout_of(kind: str, columns: Mapping[str, Any] | None = None, **options: Any) -> Layout:

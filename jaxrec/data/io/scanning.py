@@ -69,7 +69,7 @@ def scan_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
         call = _call("read_json", path, _declared(fields))
     for role, n in head.positions.items():
         column, kind = f"#{n + 1}", list(fields.values())[n]
-        if role == "attribute" and kind.endswith("[]"):
+        if role in ("attribute", "embedding") and kind.endswith("]"):
             column = f"to_json({column})"
         wanted.append(f'{column}{"" if _FITS_NUMPY.fullmatch(kind) else "::VARCHAR"} AS "{role}"')
     with _database() as database:

@@ -43,6 +43,8 @@ def solve(config: RatingBiases, feedback: Feedback, key: jax.Array, mesh: Mesh |
 class MeanAndBiases(Blocks, Clipped):
     """The mean rating, a user's bias and an item's, clipped to the scale."""
 
+    baseline_parts = "base rating", "user bias", "clipping to the scale"
+
     mean: float
     user_biases: np.ndarray
 
@@ -58,13 +60,17 @@ class MeanAndBiases(Blocks, Clipped):
 
     def parts(self, question: Question) -> list[Part]:
         bias, parts = self.user_biases[question.user], super().parts(question)
-        parts = [Part("base rating", self.mean), Part("user bias", bias), *parts]
+        parts = [
+            Part("base rating", np.full(len(bias), self.mean)),
+            Part("user bias", bias),
+            *parts,
+        ]
         return with_clipping(parts, self.rating_range)
 
 
 def with_clipping(parts: list[Part], rating_range: np.ndarray) -> list[Part]:
-    whole = sum(part.contribution for part in parts)
-    excess = float(clip(np.asarray(whole), rating_range)) - whole
+    whole = np.sum([part.contribution for part in parts], axis=0)
+    excess = np.asarray(clip(whole, rating_range)) - whole
     return [*parts, Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole)))]
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.linalg.weighted import WeightedMatrix
+from jaxrec.methods.features.columns import Columns
 from jaxrec.methods.hosvd.config import HOSVD
 
 _log = logging.getLogger(__name__)
@@ -94,7 +95,8 @@ def _training_axes(
 ) -> Axes:
     _check_third_mode(config, feedback)
     if config.third_mode == "category":
-        described = feedback.attribute_matrix("item")
+        columns = Columns.of(feedback)
+        described = feedback.attribute_matrix("item", columns.dense.append(columns.tags))
         lacking = np.diff(described.indptr) == 0  # Such items share a category of their own.
         matrix = sparse.hstack([described, sparse.csr_array(lacking[:, None])], format="csr")
         return Axes(scales, categories=matrix.indices, category_starts=matrix.indptr)

@@ -6,6 +6,7 @@ from typing import Self
 import jax
 import numpy as np
 from jax.sharding import Mesh
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.linalg.rows import taken
@@ -57,13 +58,20 @@ class Reconstruction(FactorBlock):
         return self.of(config, tensor, self.axes, self.projection, len(history.users))
 
     def explain(self, name: str, question: Question) -> list[Part]:
-        bounds = np.array([question.user, question.user + 1], np.int32)
-        own = slice(*np.searchsorted(self.tensor.users, bounds))
-        past, owners = np.unique(self.tensor.items[own], return_inverse=True)
-        # A weight is linear in the history, so each past item can be projected as a user.
-        apart = Tensor(owners, *(column[own] for column in self.tensor[1:]))
-        terms = project(self.projection, apart, len(past)) @ self.item_factors[question.item]
-        return question.past_items(past, self.level_shares(terms.sum(1)) @ terms, None)
+        users = np.unique(question.user)
+        bounds = np.searchsorted(self.tensor.users, np.array([users, users + 1], np.int32))
+        rows: list[np.ndarray] = [np.zeros(0)] * len(question.user)
+        columns = rows.copy()
+        for user, first, last in zip(users, *bounds, strict=True):
+            past, owners = np.unique(self.tensor.items[first:last], return_inverse=True)
+            # A weight is linear in the history, so each past item can be projected as a user.
+            apart = Tensor(owners, *(column[first:last] for column in self.tensor[1:]))
+            factors = project(self.projection, apart, len(past))
+            for pair in np.flatnonzero(question.user == user):
+                terms = factors @ self.item_factors[question.item[pair]]
+                rows[pair], columns[pair] = self.level_shares(terms.sum(1)) @ terms, past
+        entries = np.concatenate(rows), np.concatenate(columns), np.cumsum([0, *map(len, rows)])
+        return question.past_items(sparse.csr_array(entries, question.liked.shape), None)
 
     def level_shares(self, weights: np.ndarray) -> np.ndarray:
         """How much each of a pair's weights counts in its score."""

@@ -10,8 +10,18 @@ from typing import Self
 import numpy as np
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.linalg.weighted import DeviceMatrix, column_degrees
-from jaxrec.methods.features import Description, Encoding, Frozen, describe, profile
+from jaxrec.linalg.rows import column_degrees
+from jaxrec.linalg.weighted import DeviceMatrix
+from jaxrec.methods.features import (
+    Description,
+    Embeddings,
+    Encoding,
+    Frozen,
+    Keywords,
+    describe,
+    profile,
+)
+from jaxrec.methods.features.profiles import require_reviews
 from jaxrec.methods.jpr.config import JPR
 from jaxrec.methods.jpr.least_squares import Regression
 
@@ -51,11 +61,28 @@ class Aspects(Frozen):
 
 def describe_items(config: JPR, feedback: Feedback) -> Description | None:
     """What is known of the items, if anything is and the config gives it a weight."""
+    if config.quotations:
+        require_reviews(feedback)
     has_text = not {"reviews", "aspects"}.isdisjoint(feedback.tables)
     if not config.aspect_weight or not (has_text or "item" in feedback.attributes):
         return None
-    description = describe(feedback, max_bytes=config.max_bytes)
+    narrow = bool(config.choice_weight)  # The other blocks of descriptions are part of choice.
+    description = describe(
+        feedback, max_bytes=config.max_bytes, narrow=narrow, quotations=config.quotations
+    )
     return None if description.is_blank else description
+
+
+def wide_blocks(config: JPR, feedback: Feedback) -> dict[str, Keywords | Embeddings]:
+    """The blocks of words and many tags, and of embeddings, if the items have any."""
+    assert config.dislike_weight is not None
+    kinds: dict[str, type[Keywords | Embeddings]] = {"keywords": Keywords, "embeddings": Embeddings}
+    blocks = {
+        name: kind.fit(config, feedback, config.dislike_weight, weight)
+        for name, kind in kinds.items()
+        if (weight := config.block_weights[name])
+    }
+    return {name: block for name, block in blocks.items() if block}
 
 
 def _weights(config: JPR, solved: np.ndarray) -> np.ndarray:

@@ -24,6 +24,8 @@ CHOICE_BLOCKS = {
     "recent": "recent_weight",
     "following": "following_weight",
     "rising": "rising_weight",
+    "keywords": "keyword_weight",
+    "embeddings": "embedding_weight",
 }
 _WEIGHTS_OF_ORDER = "recent_weight", "following_weight", "rising_weight"
 _RANK = "Length of the user and item vectors."
@@ -139,6 +141,12 @@ class JPR(PairwiseConfig):
     rising_weight: float | None = open_setting(
         0.1, "For the next item, the weight within choice of an item's latest likes."
     )
+    keyword_weight: float | None = open_setting(
+        0.12, "Weight, within choice, of the words of reviews and descriptions, and of many tags."
+    )
+    embedding_weight: float | None = open_setting(
+        0.06, "Weight, within choice, of the items' embeddings."
+    )
     neighbours: int = setting(100, "How many neighbours are kept.", at_least=1)
     use_dislikes: bool | None = dislikes_switch()
     dislike_weight: float | None = open_setting(
@@ -152,6 +160,9 @@ class JPR(PairwiseConfig):
     aspect_weight: float = setting(1.5, "Weight in the score of aspects and item attributes.")
     aspect_shrinkage: float = setting(
         3.0, "Penalty of users' weights for aspects, relative to an average one's.", at_least=0.01
+    )
+    quotations: bool = setting(
+        False, "Whether the model keeps sentences of the reviews, for explanations to quote."
     )
 
     def __post_init__(self) -> None:

@@ -33,6 +33,7 @@ _TARGET_POWER = 0.3
 # A like counts half once this share of all pairs has come after it.
 _HALF_LIFE = 0.05
 _MOST_LISTED = 3
+_KINDS = "because you recently liked", "because you recently saw"
 _CELLS_AT_ONCE = 2**21
 
 
@@ -44,11 +45,6 @@ def recent_history(
     largest = recency.max(axis=1).toarray().ravel().repeat(np.diff(recency.indptr))
     recency.data = recency.data * (recency.data >= _LEAST_RECENCY * largest)
     return sparse.csr_array(discount_rows(recency, 1).multiply(interest_of(config, feedback)))
-
-
-def _recent_items(question: Question, items: np.ndarray, terms: np.ndarray) -> list[Part]:
-    parts = question.past_items(items, terms, _MOST_LISTED)
-    return [part._replace(kind=part.kind.replace("you", "you recently")) for part in parts]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,9 +71,9 @@ class Recent(FactorBlock):
         return self.of(config, recent, self.item_factors)
 
     def explain(self, name: str, question: Question) -> list[Part]:
-        row = self.history[[question.user]]
-        likeness = unit_rows(self.item_factors[row.indices]) @ self.item_factors[question.item]
-        return _recent_items(question, row.indices, row.data * likeness)
+        asked = self.item_factors[question.item]
+        terms = question.history_terms(self.history, unit_rows(self.item_factors), asked)
+        return question.past_items(terms, _MOST_LISTED, _KINDS)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -103,7 +99,7 @@ class Following(PastItems):
         return dataclasses.replace(self, history=recent)
 
     def explain(self, name: str, question: Question) -> list[Part]:
-        return _recent_items(question, *self.terms(question.user, question.item))
+        return question.past_items(self.past_terms(question), _MOST_LISTED, _KINDS)
 
 
 def rising_block(config: JPR, feedback: Feedback) -> Biases:

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.pairs import weights_of
-from jaxrec.linalg.weighted import column_degrees
+from jaxrec.linalg.rows import column_degrees
 from jaxrec.methods.jpr import objective
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
 from jaxrec.methods.jpr.objective import Batch

@@ -10,6 +10,7 @@ from jaxrec.linalg.rows import unit_rows
 from jaxrec.linalg.weighted import DeviceMatrix
 from jaxrec.methods.base import Iterative, Losses, Optimizer
 from jaxrec.methods.blocks import Biases, Blocks, PastItems
+from jaxrec.methods.features import Embeddings, Keywords
 from jaxrec.methods.jpr import least_squares, optimizers, starting
 from jaxrec.methods.jpr.aspects import Aspects
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
@@ -182,5 +183,16 @@ METHOD = Iterative(
     compiler_options=_compiler_options,
     takes_mesh=True,
     takes_optimizer=True,
-    block_types=(Liking, Choice, LeastSquares, PastItems, Biases, Aspects, Recent, Following),
+    block_types=(
+        Liking,
+        Choice,
+        LeastSquares,
+        PastItems,
+        Biases,
+        Aspects,
+        Recent,
+        Following,
+        Keywords,
+        Embeddings,
+    ),
 )

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse, special
 
-from jaxrec.linalg.rows import unit_rows
-from jaxrec.methods.features import Frozen
+from jaxrec.linalg.rows import degree_scales, unit_rows
+from jaxrec.methods.features import Description, Encoding, Frozen, profile
 from jaxrec.retrieval.index import index_items
 from jaxrec.retrieval.scorers import Factors
 from jaxrec.retrieval.top_k import top_k
@@ -19,10 +19,11 @@ def borrow(
     frozen: Frozen, free: np.ndarray, degrees: np.ndarray, wanted: np.ndarray, neighbours: int
 ) -> np.ndarray:
     """V2, in which each `wanted` item that has a profile gets a mean of its neighbours' rows."""
-    praise, complaints, attributes = frozen.split_columns(frozen.item_factors)
+    scales = degree_scales(degrees, frozen.encoding.degree_power)[:, None]
+    attributes = frozen.split_columns(frozen.item_factors)[2] * scales
+    items = Description(frozen.praise, frozen.complaints, attributes, frozen.vocabulary)
     # What an item is shows in what is talked of, whether in praise or not.
-    topics = praise + complaints / frozen.encoding.complaint_weight
-    directions = unit_rows(np.hstack([topics, attributes]))
+    directions = unit_rows(profile(items, Encoding(pooled=True, plain=frozen.encoding.plain)))
     described = directions.any(1)
     borrowers = np.flatnonzero(described & wanted)
     lenders = np.flatnonzero(described & (degrees > 0))

@@ -9,6 +9,7 @@ from jaxrec.methods.config import (
     default,
     dislikes_switch,
     memory_limit,
+    open_setting,
     popularity_prior,
     setting,
 )
@@ -30,6 +31,7 @@ _PUBLISHED = {
     "prior_regularization": 0.0,
     "prior_power": 0.0,
     "neighbours": 0,
+    "prior_share": 0.3,
 }
 
 
@@ -96,7 +98,8 @@ class FactorizationConfig(IterativeConfig):
 
     @property
     def open_to_trials(self) -> tuple[str, ...]:
-        return super().open_to_trials if self.dislike_target == NMF.dislike_target else ()
+        names = super().open_to_trials if self.dislike_target == NMF.dislike_target else ()
+        return tuple(name for name in names if name != "prior_share")
 
     @property
     def learns_middle(self) -> bool:
@@ -186,6 +189,9 @@ class PriorConfig(TriFactorizationConfig):
     prior_power: float = setting(
         0.5, "For ranking, a frozen row grows with its count to this power.", at_most=1
     )
+    quotations: bool = setting(
+        False, "Whether the model keeps sentences of the reviews, for explanations to quote."
+    )
 
     @property
     def is_transposed(self) -> bool:
@@ -219,8 +225,14 @@ class PENMTF(PriorConfig, NMTF):
         "For ranking, whether the frozen and free blocks each fit the data, or their sum does.",
         choices=("separate", "joint"),
     )
-    prior_share: float = setting(
-        0.35, "With separate blocks, the frozen one's share of the top scores.", at_most=1
+    prior_share: float | None = open_setting(
+        0.3,
+        "With separate blocks, the share of a typical top score that listed aspects and "
+        "attributes have; with attributes alone, 0.08.",
+        at_most=1,
+    )
+    description_weight: float = setting(
+        0.3, "With separate blocks, the weight of words, many tags and embeddings; V2's is 1."
     )
     neighbours: int = setting(
         100, "An item that is only described borrows V2 from this many that are described alike."

@@ -1,6 +1,7 @@
 """Feedback as a problem to solve, and what it takes to turn the solution into scores."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +12,23 @@ from jaxrec.data.feedback import Feedback
 from jaxrec.data.pairs import item_roles
 from jaxrec.data.signals import rated_rows
 from jaxrec.errors import InputError
-from jaxrec.linalg.weighted import WeightedMatrix, column_degrees, degree_scales
+from jaxrec.linalg.rows import column_degrees, degree_scales
+from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.base import pytree_of
-from jaxrec.methods.features import Description, Encoding, describe, profile
+from jaxrec.methods.features import Description, Embeddings, Encoding, Keywords, describe, profile
+from jaxrec.methods.features.profiles import require_reviews
 from jaxrec.methods.nmtf.cells import Cells
-from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
+from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.objective import Filled, Observed, Problem
 from jaxrec.sharding import Layout
 
 # About how much of the ratings' spread remains for the factors once the biases are fitted.
 _LEFT_BY_BIASES = 0.75
+# What one person said, or what most dispute, is weak evidence and cannot be given as a reason.
+_NON_MERIT_WEIGHT = 0.25
+# Rare aspects seldom have two people's praise.
+_IDF_POWER = 0.5
 
 
 class Scaling(NamedTuple):
@@ -32,6 +39,8 @@ class Scaling(NamedTuple):
         mean, spread: ratings are fitted as (rating - mean) / spread.
         free_unit, frozen_unit: the units of the two blocks' penalties, once they are known.
         frozen_weight: the frozen block's weight in a score.
+        least_ratio: how strong each user's frozen scores are at least, beside the free ones.
+        typical_strength: the median length of a user's free scores.
     """
 
     item_degrees: np.ndarray
@@ -40,6 +49,8 @@ class Scaling(NamedTuple):
     free_unit: float | None = None
     frozen_unit: float | None = None
     frozen_weight: float = 1.0
+    least_ratio: float = 0.0
+    typical_strength: float = 1.0
 
 
 class Context(NamedTuple):
@@ -51,6 +62,7 @@ class Context(NamedTuple):
         description: the items' mentions, which explanations quote, and the prior's vocabulary.
         liked_shares: for each item, the share of users who like it.
         rating_range: the lowest and highest rating.
+        wide: the blocks of words, many tags and embeddings, which are no part of the problem.
     """
 
     scaling: Scaling
@@ -59,6 +71,7 @@ class Context(NamedTuple):
     description: Description | None
     liked_shares: np.ndarray
     rating_range: np.ndarray
+    wide: dict[str, Keywords | Embeddings]
 
 
 @pytree_of("problem")
@@ -87,13 +100,18 @@ def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None =
     scaling = Scaling(column_degrees(matrix).astype(np.float32), float(mean), float(spread))
     ends = feedback.rating_scale.scale or (matrix.data.min(initial=0), matrix.data.max(initial=1))
 
-    description = None
+    description, wide = None, _wide_blocks(config, feedback)
     frozen = np.zeros((matrix.shape[1], 0), np.float32)
     if isinstance(config, PriorConfig):
-        description = describe(feedback, config.prior_side, max_bytes=config.max_bytes)
+        if config.quotations:
+            require_reviews(feedback)
+        read = functools.partial(
+            describe, feedback, max_bytes=config.max_bytes, quotations=config.quotations
+        )
+        description = read(config.prior_side, narrow=_has_wide_blocks(config))
         degrees = np.diff(matrix.indptr) if config.is_transposed else scaling.item_degrees
         frozen = profile(description, encoding_of(config), degrees)
-        if not frozen.any():
+        if not frozen.any() and not wide:
             raise InputError(
                 f"{config.name} found nothing that describes the {config.prior_side}s. Give "
                 f"--reviews, --aspects or --{config.prior_side}_attributes, change --prior_side, "
@@ -102,14 +120,13 @@ def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None =
         if config.is_transposed:  # Explanations quote what is said of the items all the same.
             vocabulary = description.vocabulary
             aspects = vocabulary._replace(attributes=vocabulary.attributes[:0])
-            description = describe(feedback, "item", aspects, config.max_bytes)
-            description = description._replace(vocabulary=vocabulary)
+            description = read("item", aspects)._replace(vocabulary=vocabulary)
     layout = Layout.of(matrix.shape, mesh)
     require_memory(config, layout, frozen.shape[1])
     problem, scaling = pose(config, matrix, frozen, scaling, layout)
     shares = feedback.signals.likes / matrix.shape[0]
-    context = Context(scaling, matrix, frozen, description, shares, np.array(ends, np.float32))
-    return Data(problem, context)
+    rating_range = np.array(ends, np.float32)
+    return Data(problem, Context(scaling, matrix, frozen, description, shares, rating_range, wide))
 
 
 def read_cells(config: FactorizationConfig, feedback: Feedback) -> sparse.csr_array:
@@ -128,7 +145,7 @@ def encoding_of(config: PriorConfig) -> Encoding:
     """How the config turns mentions and attributes into V1."""
     pooled, plain = config.polarity == "pooled", config.profile == "plain"
     power = 0.0 if config.predicts_ratings else config.prior_power
-    return Encoding(pooled, plain, config.complaint_weight, power)
+    return Encoding(pooled, plain, config.complaint_weight, power, _NON_MERIT_WEIGHT, _IDF_POWER)
 
 
 def pose(
@@ -171,6 +188,24 @@ def require_memory(config: FactorizationConfig, layout: Layout, n_frozen: int) -
         config.max_bytes,
         "Lower rank, keep fewer aspects (--vocabulary) or attributes",
     )
+
+
+def _has_wide_blocks(config: FactorizationConfig) -> bool:
+    """Whether V1 may leave to other blocks what would make it wide or negative."""
+    return config.fits_blocks_apart and not config.is_transposed
+
+
+def _wide_blocks(
+    config: FactorizationConfig, feedback: Feedback
+) -> dict[str, Keywords | Embeddings]:
+    if not (isinstance(config, PENMTF) and _has_wide_blocks(config) and config.description_weight):
+        return {}
+    least_interest = max(config.dislike_target, 0.01)
+    blocks = {
+        "keywords": Keywords.fit(config, feedback, least_interest),
+        "embeddings": Embeddings.fit(config, feedback, least_interest),
+    }
+    return {name: block for name, block in blocks.items() if block}
 
 
 def _without_described(matrix: sparse.csr_array, feedback: Feedback) -> sparse.csr_array:

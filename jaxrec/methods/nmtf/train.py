@@ -1,29 +1,31 @@
 """Training as pure functions: `init`, a `step` for each epoch, and `finish`."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from jaxrec.linalg.weighted import degree_scales
+from jaxrec.data.feedback import Feedback
+from jaxrec.data.grades import DESCRIBING
+from jaxrec.linalg.rows import degree_scales
 from jaxrec.methods.base import Iterative, Losses, Optimizer
-from jaxrec.methods.blocks import Biases, Block, Blocks, FactorBlock
-from jaxrec.methods.features import Frozen
-from jaxrec.methods.nmtf import solvers
+from jaxrec.methods.blocks import Biases, Block, FactorBlock
+from jaxrec.methods.features import Embeddings, Frozen, Keywords, frozen_in
+from jaxrec.methods.nmtf import shares, solvers
 from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.data import Data, encoding_of, prepare
 from jaxrec.methods.nmtf.objective import Params
 from jaxrec.methods.nmtf.solvers import State
-from jaxrec.methods.nmtf.trained import Factorization, Ratings, Side, sides_of
-from jaxrec.retrieval.index import index_items
-from jaxrec.retrieval.top_k import top_k
+from jaxrec.methods.nmtf.trained import Factorization, Ratings, sides_of
 from jaxrec.sharding import Axis
 
-_SAMPLED_USERS, _LIST_LENGTH = 512, 10
-# However little one block has to say, the other is not drowned.
-_FROZEN_WEIGHTS = 0.1, 6.0
+# A user's frozen scores are raised to this part of the usual strength, beside the free ones.
+_LEAST_OF_USUAL = 0.7
+# Attributes such as genres say less than the free factors know, so a larger share costs accuracy.
+_SHARE_OF_ATTRIBUTES = 0.08
 
 
 def init(
@@ -49,16 +51,11 @@ def step(
 def finish(config: FactorizationConfig, state: State, data: Data) -> Factorization:
     """The scorer, whose factors are U S and [V1, V2]."""
     assert data.context is not None
-    scaling, cells, frozen, description, liked_shares, rating_range = data.context
+    scaling, cells, frozen, description, liked_shares, rating_range, wide = data.context
     params = jax.device_get(state.params.moved(Axis.get, data.layout))
     users, items = sides_of(config, params, frozen, np.diff(cells.indptr), scaling)
-    if isinstance(config, PENMTF) and config.fits_blocks_apart:
-        scaling = scaling._replace(
-            frozen_weight=_weight_for(config.prior_share, users, items, cells)
-        )
-        users, items = sides_of(config, params, frozen, np.diff(cells.indptr), scaling)
     blocks: dict[str, Block] = {}
-    if isinstance(config, PriorConfig) and description is not None:
+    if isinstance(config, PriorConfig) and description is not None and frozen.size:
         form = {"encoding": encoding_of(config), "describes_users": config.is_transposed}
         blocks["aspects"] = Frozen.of(users.frozen, items.frozen, description, **form)
     prior = (config.popularity_weight or 0) * liked_shares
@@ -68,9 +65,18 @@ def finish(config: FactorizationConfig, state: State, data: Data) -> Factorizati
     if config.predicts_ratings:
         ratings = {"user_biases": users.biases, "rating_range": rating_range}
         scorer = Ratings(blocks, scaling=scaling, middle=params.middle, **ratings)
-    elif config.biases:
-        scorer = dataclasses.replace(scorer, average_user=scorer.user_factors.mean(0))
-    return scorer.completed(config, np.ones(cells.shape[1], bool))
+    scorer = scorer.with_borrowed(config, np.ones(cells.shape[1], bool))
+    if isinstance(config, PENMTF) and config.fits_blocks_apart:
+        return _weighed(config.with_fallbacks(), scorer, wide, cells)
+    return _with_average_user(config, scorer)
+
+
+def suggest(config: FactorizationConfig, feedback: Feedback) -> FactorizationConfig:
+    """Sets an open `prior_share`, if there are attributes and no aspects."""
+    if "prior_share" not in config.open_settings or feedback.tables.keys() & DESCRIBING:
+        return config
+    share: Any = {"prior_share": _SHARE_OF_ATTRIBUTES}
+    return dataclasses.replace(config, **share)
 
 
 def start_from(
@@ -95,26 +101,44 @@ def start_from(
     return state._replace(params=solvers.solve_side(config, data.problem, params, "row"))
 
 
-def _weight_for(share: float, users: Side, items: Side, seen: sparse.csr_array) -> float:
-    """The weight at which the frozen block carries that share of a sample of users' top scores.
+def _weighed(
+    config: PENMTF,
+    scorer: Factorization,
+    wide: dict[str, Keywords | Embeddings],
+    seen: sparse.csr_array,
+) -> Factorization:
+    """The sum of blocks that were fitted apart, each with its weight."""
+    of_free = shares.strengths(scorer.free, seen)
+    scaling = scorer.scaling._replace(typical_strength=shares.typical(of_free))
+    weight = config.description_weight * shares.lead_of(scorer.free, seen)
+    weighted = {
+        name: dataclasses.replace(b.scaled(np.full(len(of_free), weight)), length=b.length * weight)
+        for name, b in wide.items()
+    }
+    scorer = dataclasses.replace(scorer, blocks={**scorer.blocks, **weighted}, scaling=scaling)
+    if (frozen := frozen_in(scorer)) is None:
+        return _with_average_user(config, scorer.balanced(seen))
+    of_frozen = shares.strengths(frozen, seen)
+    even = shares.typical(of_free / np.where(of_frozen > 0, of_frozen, np.inf))
+    # The users' profiles of a transposed model are given, and stay as they are.
+    least = 0.0 if config.is_transposed else _LEAST_OF_USUAL
+    scorer = dataclasses.replace(scorer, scaling=scaling._replace(least_ratio=least / even))
+    scorer = scorer.balanced(seen)
 
-    Blocks that were fitted apart have no common scale: one weight for all data sets would leave
-    the aspects a tenth of the scores on some, and let them drown the rest on others.
-    """
-    active = np.flatnonzero(np.diff(seen.indptr))
-    sample = np.random.default_rng(0).permutation(active)[:_SAMPLED_USERS]
-    free = FactorBlock.unbiased(users.free[sample], items.free)
-    index, (low, high) = None, _FROZEN_WEIGHTS
-    for _ in range(7):
-        weight = (low * high) ** 0.5
-        frozen = FactorBlock.unbiased(weight * users.frozen[sample], items.frozen)
-        trial = Blocks({"frozen": frozen, "free": free})
-        index = index_items(trial) if index is None else index._replace(scorer=trial)
-        lists, scores = top_k(index, np.arange(len(sample)), _LIST_LENGTH, seen[sample])
-        listed = lists >= 0
-        found = trial.share_of(frozen, np.nonzero(listed)[0], lists[listed], scores[listed])
-        low, high = (weight, high) if found < share else (low, weight)
-    return weight
+    def at_ratio(ratio: float) -> Factorization:
+        return _with_average_user(config, scorer.with_frozen_weight(ratio * even))
+
+    assert config.prior_share is not None
+    return shares.with_share(config.prior_share, at_ratio, seen)
+
+
+def _with_average_user(config: FactorizationConfig, scorer: Factorization) -> Factorization:
+    """For ranking with biases, a trace of the average user's scores breaks ties."""
+    if config.predicts_ratings or not config.biases:
+        return scorer
+    average = np.concatenate([block.user_factors.mean(0) for block in scorer.factored])
+    scorer = dataclasses.replace(scorer, average_user=average)
+    return scorer.with_ties_broken(np.ones(scorer.shape[1], bool))
 
 
 METHOD = Iterative(
@@ -123,7 +147,8 @@ METHOD = Iterative(
     step=step,
     finish=finish,
     start_from=start_from,
+    suggest=suggest,
     takes_mesh=True,
     takes_optimizer=True,
-    block_types=(Factorization, Ratings, Frozen, Biases, FactorBlock),
+    block_types=(Factorization, Ratings, Frozen, Keywords, Embeddings, Biases, FactorBlock),
 )

@@ -4,22 +4,29 @@ import dataclasses
 from typing import Any, NamedTuple, Self, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.linalg.rows import taken
-from jaxrec.linalg.weighted import degree_scales
+from jaxrec.linalg.rows import degree_scales, taken
 from jaxrec.methods.blocks import Biases, Block, Blocks, FactorBlock, Part, Question
-from jaxrec.methods.features import describe, frozen_in, profile
+from jaxrec.methods.features import (
+    Embeddings,
+    Frozen,
+    Keywords,
+    describe,
+    described_in,
+    frozen_in,
+    profile,
+)
 from jaxrec.methods.nmtf import solvers
 from jaxrec.methods.nmtf.cold_items import borrow
 from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig
 from jaxrec.methods.nmtf.data import Scaling, pose, read_cells
 from jaxrec.methods.nmtf.objective import Params
+from jaxrec.methods.nmtf.shares import strengths
 from jaxrec.padding import pad_to
-from jaxrec.retrieval.rankers import Queries, SumRanker
-from jaxrec.retrieval.scorers import Factors
+from jaxrec.retrieval.clipping import Clipped, clip
 from jaxrec.sharding import Axis, Layout
 
 # The weight of the average user in everyone's scores. It orders the items that would tie at zero.
@@ -62,6 +69,8 @@ def sides_of(
 class Factorization(Blocks):
     """U S V' as the blocks "aspects" (if there is a V1), "biases" and "free".
 
+    PE-NMTF may also have the blocks "keywords" and "embeddings".
+
     Attributes:
         middle: S, if it was learned.
         average_user: for ranking with biases, the mean of the users' factors.
@@ -75,6 +84,11 @@ class Factorization(Blocks):
     def free(self) -> FactorBlock:
         return cast(FactorBlock, self.blocks["free"])
 
+    @property
+    def factored(self) -> list[FactorBlock]:
+        """The blocks of V1, if there is one, and of V2."""
+        return [cast(FactorBlock, self.blocks[n]) for n in ("aspects", "free") if n in self.blocks]
+
     def with_users(self, users: Side) -> Self:
         """The same items, for these users."""
         blocks: dict[str, Block] = dict(self.blocks)
@@ -84,24 +98,57 @@ class Factorization(Blocks):
         blocks["free"] = dataclasses.replace(self.free, user_factors=users.free)
         return dataclasses.replace(self, blocks=blocks)
 
-    def completed(self, config: FactorizationConfig, is_new: np.ndarray) -> Self:
-        """Gives new items biases that break ties, after the cold ones have borrowed factors."""
-        scorer, frozen, degrees = self, frozen_in(self), self.scaling.item_degrees
-        if frozen and isinstance(config, PENMTF) and not config.is_transposed:
-            is_cold = is_new & (degrees == 0)
-            free = borrow(frozen, self.free.item_factors, degrees, is_cold, config.neighbours)
-            scorer = scorer._with("free", dataclasses.replace(self.free, item_factors=free))
+    def with_borrowed(self, config: FactorizationConfig, is_new: np.ndarray) -> Self:
+        """Lends free factors to the new items that nobody chose."""
+        frozen, degrees = frozen_in(self), self.scaling.item_degrees
+        if not frozen or not isinstance(config, PENMTF) or config.is_transposed:
+            return self
+        is_cold = is_new & (degrees == 0)
+        free = borrow(frozen, self.free.item_factors, degrees, is_cold, config.neighbours)
+        return self._with("free", dataclasses.replace(self.free, item_factors=free))
+
+    def with_ties_broken(self, is_new: np.ndarray) -> Self:
+        """Gives new items a trace of the average user's scores as their biases."""
         if self.average_user is None:
-            return scorer
-        biases = self.item_biases + is_new * _TIE_BREAK * (scorer.item_factors @ self.average_user)
-        return scorer._with("biases", Biases.of(biases, self.shape[0]))
+            return self
+        average = np.hstack([block.item_factors for block in self.factored]) @ self.average_user
+        biases = self.item_biases + is_new * _TIE_BREAK * average
+        return self._with("biases", Biases.of(biases, self.shape[0]))
+
+    def with_frozen_weight(self, weight: float) -> Self:
+        """A model whose frozen block had the weight 1, with another."""
+        frozen = cast(Frozen, self.blocks["aspects"])
+        side = "item_factors" if frozen.describes_users else "user_factors"
+        weights: Any = {side: np.float32(weight) * getattr(frozen, side)}
+        least_ratio = weight * self.scaling.least_ratio
+        scaling = self.scaling._replace(frozen_weight=weight, least_ratio=least_ratio)
+        scorer = self._with("aspects", dataclasses.replace(frozen, **weights))
+        return dataclasses.replace(scorer, scaling=scaling)
+
+    def balanced(self, seen: sparse.csr_array) -> Self:
+        """Scales each user's other blocks to the strength of that user's free scores."""
+        blocks, frozen = dict(self.blocks), frozen_in(self)
+        wide = {name: b for name, b in blocks.items() if isinstance(b, Keywords | Embeddings)}
+        if not wide and not self.scaling.least_ratio:
+            return self
+        of_free = strengths(self.free, seen)
+        if frozen:
+            of_frozen = strengths(frozen, seen)
+            lifts = self.scaling.least_ratio * of_free / np.where(of_frozen > 0, of_frozen, np.inf)
+            users = np.maximum(lifts, 1).astype(np.float32)[:, None] * frozen.user_factors
+            blocks["aspects"] = dataclasses.replace(frozen, user_factors=users)
+        # Where the free factors know next to nothing of a user, the descriptions still speak.
+        scales = np.maximum(of_free / self.scaling.typical_strength, 0.5)
+        blocks |= {name: block.scaled(scales) for name, block in wide.items()}
+        return dataclasses.replace(self, blocks=blocks)
 
     def add_items(self, config: FactorizationConfig, described: Feedback) -> Self:
         """Treats each new item like one that training only had described."""
         grown = super().add_items(config, described)
         degrees = pad_to(self.scaling.item_degrees, grown.shape[1])
         grown = dataclasses.replace(grown, scaling=self.scaling._replace(item_degrees=degrees))
-        return grown.completed(config, np.arange(grown.shape[1]) >= self.shape[1])
+        is_new = np.arange(grown.shape[1]) >= self.shape[1]
+        return grown.with_borrowed(config, is_new).with_ties_broken(is_new)
 
     def fold_in(self, config: FactorizationConfig, history: Feedback) -> Self:
         """Minimises the same objective for new users, with the items held still."""
@@ -128,16 +175,19 @@ class Factorization(Blocks):
         side: Any = "column" if config.is_transposed else "row"
         params = solvers.solve_side(config, problem, start.moved(Axis.put, problem.layout), side)
         params = jax.device_get(params.moved(Axis.get, problem.layout))
-        return self.with_users(sides_of(config, params, frozen, degrees, scaling)[0])
+        scorer = self.with_users(sides_of(config, params, frozen, degrees, scaling)[0])
+        for name, wide in self.blocks.items():
+            if isinstance(wide, Keywords | Embeddings):
+                scorer = scorer._with(name, wide.fold_in(config, history))
+        return scorer.balanced(matrix)
 
     def parts(self, question: Question) -> list[Part]:
-        frozen, pair = frozen_in(self), question[:2]
-        is_cold = not self.scaling.item_degrees[question.item]
-        free = self.free.score_pair(*pair)
+        free = self.free.score_pair(question.user, question.item)
+        is_borrowed = (self.scaling.item_degrees[question.item] == 0) & (free != 0)
         return [
-            *(frozen.explain("aspects", question) if frozen else ()),
-            *(part for part in self.bias_parts(question) if part.contribution),
-            Part("items described alike" if is_cold and free else "unexplained", free),
+            *(part for block in described_in(self) for part in block.explain("", question)),
+            *(part.nonzero() for part in self.bias_parts(question)),
+            Part(np.where(is_borrowed, "items described alike", "unexplained"), free),
         ]
 
     def bias_parts(self, question: Question) -> list[Part]:
@@ -149,61 +199,27 @@ class Factorization(Blocks):
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
-class Ratings(Factorization):
+class Ratings(Factorization, Clipped):
     """The mean rating, a user's bias and the blocks, clipped to the lowest and highest rating."""
 
+    baseline_parts = "base rating", "user bias", "clipping to the scale"
+
     user_biases: np.ndarray
-    rating_range: np.ndarray
 
-    @property
-    def is_inner_product(self) -> bool:
-        return False
-
-    def queries(self, users: np.ndarray) -> Queries:
-        return super().queries(users), self.scaling.mean + taken(self.user_biases, users)
-
-    def ranker(self, items: np.ndarray) -> "_Clipped":
-        return _Clipped(**vars(super().ranker(items)), rating_range=self.rating_range)
+    def base_ratings(self, users: np.ndarray) -> np.ndarray:
+        return self.scaling.mean + taken(self.user_biases, users)
 
     def with_users(self, users: Side) -> Self:
         return dataclasses.replace(super().with_users(users), user_biases=users.biases)
 
     def bias_parts(self, question: Question) -> list[Part]:
-        parts = [
-            Part("base rating", self.scaling.mean),
-            Part("user bias", self.user_biases[question.user]),
-            Part("item bias", self.item_biases[question.item]),
+        users, items = question.user, question.item
+        of_blocks = np.sum([block.score_pair(users, items) for block in self.blocks.values()], 0)
+        whole = self.base_ratings(users) + of_blocks
+        excess = clip(whole, self.rating_range) - whole
+        return [
+            Part("base rating", np.full(len(users), self.scaling.mean)),
+            Part("user bias", self.user_biases[users]),
+            Part("item bias", self.item_biases[items]),
+            Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole))),
         ]
-        blocks = sum(block.score_pair(*question[:2]) for block in self.blocks.values())
-        whole = blocks + parts[0].contribution + parts[1].contribution
-        excess = float(_clip(jnp.float32(whole), self.rating_range)) - whole
-        return [*parts, Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole)))]
-
-    def share_of(
-        self, block: Factors, users: np.ndarray, items: np.ndarray, scores: np.ndarray
-    ) -> float:
-        """The block's mean share of what the factors add to the biases."""
-        products = Factors.unbiased(self.user_factors, self.item_factors).dot(users, items)
-        return super().share_of(block, users, items, products)
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Clipped(SumRanker):
-    """Its queries are those of the blocks, and each user's base rating."""
-
-    rating_range: np.ndarray
-
-    def __call__(self, queries: Queries) -> jax.Array:
-        scores = super().__call__(queries[0]) + queries[1][:, None]
-        return jnp.where(scores == -jnp.inf, scores, _clip(scores, self.rating_range))
-
-    def pairs(self, queries: Queries, places: jax.Array) -> jax.Array:
-        return _clip(super().pairs(queries[0], places) + queries[1], self.rating_range)
-
-
-def _clip(scores: jax.Array, rating_range: np.ndarray) -> jax.Array:
-    """Clips to the scale, but keeps a trace of the excess, so that top items keep their order."""
-    low, high = rating_range
-    excess = jnp.maximum(scores - high, 0) / (high - low)
-    return jnp.clip(scores, low, high - 1e-4 * (high - low) / (1 + 10 * excess))

@@ -66,13 +66,32 @@ def test_explanations_lead_with_the_aspect_that_the_user_cares_for(default):
     assert np.mean(firsts == ASPECTS[best.user.astype(int) % len(ASPECTS)]) > 0.7
 
 
-def test_the_share_is_the_mean_of_what_explanations_show(default):
+def test_the_share_is_the_median_of_what_explanations_list(default):
     few = default.fold_in(jaxrec.read_feedback(TABLES["ratings"][:60]))
     shares = []
     for user, _, item, score in few.recommend(k=2).to_numpy():
-        parts = few.explain(user, item).set_index("part").contribution
-        shares.append(1 - (parts["unexplained"] + parts["popularity"]) / score)
-    assert few.aspect_share(2) == pytest.approx(np.mean(shares), abs=1e-4)
+        shares.append(few.explain(user, item).query("kind == 'merit'").contribution.sum() / score)
+    assert few.aspect_share(2) == pytest.approx(np.median(shares), abs=1e-4)
+
+
+def test_users_with_one_item_get_the_share_too(default):
+    assert default.aspect_share() == pytest.approx(0.3, abs=0.02)
+    firsts = jaxrec.read_feedback(
+        TABLES["ratings"].groupby("user").head(1).assign(user=lambda t: -1 - t.user)
+    )
+    assert default.fold_in(firsts).aspect_share() > 0.2
+
+
+def test_without_two_peoples_praise_the_free_block_is_not_drowned(sides):
+    aspects = sides[0].to_frame("aspects").assign(user="critic")
+    model = jaxrec.fit(
+        CONFIGS["default"], jaxrec.read_feedback(sides[0].to_frame(), aspects=aspects)
+    )
+    best = model.recommend(model.users[:20], k=1)
+    free = [
+        model.explain(*pair).contribution.iloc[-1] for pair in best[["user", "item"]].to_numpy()
+    ]
+    assert model.aspect_share() == 0 and np.median(free / best.score) > 0.5
 
 
 def test_shuffling_polarity_hurts(default, sides):
@@ -139,4 +158,13 @@ def test_what_is_missing_is_named(sides):
 @pytest.mark.real_data
 def test_reviews_alone_give_a_model_that_aspects_help_to_explain(real_data):
     feedback = jaxrec.read_feedback(reviews=real_data / "amazon" / "instruments-reviews.json.gz")
-    assert jaxrec.fit(PENMTF(), feedback).aspect_share() > 0.15
+    assert jaxrec.fit(PENMTF(), feedback).aspect_share(5) > 0.25
+
+
+@pytest.mark.real_data
+def test_genres_cost_next_to_nothing(real_data):
+    folder = real_data / "movielens"
+    feedback = jaxrec.read_feedback(folder / "100k.csv.gz", item_attributes=folder / "u.item")
+    train, test = jaxrec.split(feedback)
+    described, plain = (jaxrec.evaluate(jaxrec.fit(c, train), test) for c in (PENMTF(), NMF()))
+    assert described["ndcg@10"] > 0.99 * plain["ndcg@10"]
