@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,8 +22,6 @@ from scipy import sparse
 from jaxrec.errors import InputError
 from jaxrec.padding import pad_to, round_work
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 _AXIS = "users"
 SHARDED, REPLICATED = PartitionSpec(_AXIS), PartitionSpec()
 
@@ -65,14 +63,14 @@ class Devices:
         """Whether this process is the one that writes files."""
         return not self.span_processes or jax.process_index() == 0
 
-    def broadcast(self, value: _T) -> _T:
+    def broadcast[T](self, value: T) -> T:
         """The first process's number or truth value, bit for bit, in every process."""
         if not self.span_processes:
             return value
         bits = multihost_utils.broadcast_one_to_all(np.array([value], float).view(np.int32))
         return type(value)(np.asarray(bits).view(float)[0])  # type: ignore[call-arg]
 
-    def replicate(self, arrays: _T) -> _T:
+    def replicate[T](self, arrays: T) -> T:
         """Gives every device the whole of each array."""
         return jax.tree.map(functools.partial(self.place, REPLICATED), arrays)
 
@@ -81,11 +79,11 @@ class Devices:
         spec = PartitionSpec(*[None] * axis, _AXIS)
         return jax.tree.map(functools.partial(self.place, spec), arrays)
 
-    def shard_arguments(self, arrays: _T) -> _T:
+    def shard_arguments[T](self, arrays: T) -> T:
         """Shards a compiled call's arguments. On one device, the call moves them quicker."""
         return arrays if self.mesh is None else self.shard(arrays)
 
-    def partition(self, tree: _T, *declared: tuple[Any, ...]) -> _T:
+    def partition[T](self, tree: T, *declared: tuple[Any, ...]) -> T:
         """Lays out a pytree by the specs that are declared for the types of its parts.
 
         Each of `declared` is a named tuple with a spec for each field. It applies wherever its
@@ -93,7 +91,7 @@ class Devices:
         """
         return self._map_by_spec(self.place, tree, declared)
 
-    def reconcile(self, tree: _T, *declared: tuple[Any, ...]) -> _T:
+    def reconcile[T](self, tree: T, *declared: tuple[Any, ...]) -> T:
         """Gives every device the first one's copy of each array that `partition` replicates.
 
         A GPU adds to a row in any order, so copies that take the same updates drift apart.
@@ -108,12 +106,12 @@ class Devices:
 
         return self._map_by_spec(agree, tree, declared)
 
-    def _map_by_spec(
+    def _map_by_spec[T](
         self,
         function: Callable[[PartitionSpec, jax.Array], jax.Array],
-        tree: _T,
+        tree: T,
         declared: tuple[tuple[Any, ...], ...],
-    ) -> _T:
+    ) -> T:
         by_type = {type(specs): specs for specs in declared}
 
         def on_field(spec: PartitionSpec, array: jax.Array) -> jax.Array:
@@ -151,7 +149,7 @@ class Devices:
             return np.asarray(array)
         return np.concatenate([_one_shard(self, array, n) for n in range(self.count)])
 
-    def shard_map(self, function: Callable[_P, _T], takes: Any, gives: Any) -> Callable[_P, _T]:
+    def shard_map[**P, T](self, function: Callable[P, T], takes: Any, gives: Any) -> Callable[P, T]:
         """The function, run by each device on what it holds: see `jax.shard_map`."""
         if self.mesh is None:
             return function
@@ -163,11 +161,11 @@ class Devices:
         """Inside `shard_map`, which device this is."""
         return 0 if self.mesh is None else jax.lax.axis_index(_AXIS)
 
-    def psum(self, arrays: _T) -> _T:
+    def psum[T](self, arrays: T) -> T:
         """Inside `shard_map`, the sum over the devices."""
         return arrays if self.mesh is None else jax.lax.psum(arrays, _AXIS)
 
-    def all_gather(self, arrays: _T) -> _T:
+    def all_gather[T](self, arrays: T) -> T:
         """Inside `shard_map`, all devices' arrays, along a new first axis if there is a mesh."""
         return arrays if self.mesh is None else jax.lax.all_gather(arrays, _AXIS)
 

@@ -3,19 +3,15 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
-
-def outside_any_mesh(function: Callable[_P, _T]) -> Callable[_P, _T]:
+def outside_any_mesh[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Runs the function with no mesh set. It does not import JAX, without which none can be."""
 
     @functools.wraps(function)
-    def shielded(*arguments: _P.args, **options: _P.kwargs) -> _T:
+    def shielded(*arguments: P.args, **options: P.kwargs) -> T:
         jax = sys.modules.get("jax")
         if jax is None or jax.sharding.get_abstract_mesh().empty:
             return function(*arguments, **options)

@@ -1,11 +1,15 @@
+import os
 from pathlib import Path
 
 import jax
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 
 import jaxrec
 from jaxrec.cli.main import main
 
+# Compiling is most of the tests' time, and this halves it. An empty XLA_FLAGS gives users' code.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 
@@ -50,9 +54,15 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache_folder(tmp_path_factory):
-    """Commands that run as processes keep their compiled code out of the user's cache."""
+    """All workers and their processes share compiled code, and keep it out of the user's cache."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled"
+    settings = {"compilation_cache_dir": str(folder), "persistent_cache_min_compile_time_secs": 0}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
+        for name, value in settings.items():
+            patch.setenv(f"JAX_{name.upper()}", str(value))
+            jax.config.update(f"jax_{name}", value)
+        compilation_cache.reset_cache()
         yield
 
 

@@ -79,7 +79,7 @@ def of_rated_items(search: Search, test: Pairs, ks: Sequence[int]) -> list[Evalu
     """For each length, the figures of lists that hold only each user's own test items."""
     relevant = _in_ranked_order(test, search.score_pairs(test.users, test.items))
     users, starts, sizes = np.unique(test.users, return_index=True, return_counts=True)
-    ranks, n_items = np.arange(min(max(ks), sizes.max())), search.scorer.shape[1]
+    ranks, n_items = np.arange(min(max(ks), int(sizes.max()))), search.scorer.shape[1]
     hits = relevant.take(starts[:, None] + ranks, mode="clip") & (ranks < sizes[:, None])
     hits = np.pad(hits, [(0, 0), (0, min(max(ks), n_items) - len(ranks))])
     totals = test.n_relevant(users)

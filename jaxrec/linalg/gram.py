@@ -4,7 +4,6 @@ import functools
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,6 @@ from jaxrec.linalg.sparse import Rows
 from jaxrec.padding import round_up
 from jaxrec.sharding import Devices
 
-_Block = TypeVar("_Block")
 _CELLS_AT_ONCE = 2**18
 _CELLS_OF_A_PANEL = 2**25
 _CELLS_IN_CACHE = 2**22
@@ -149,7 +147,7 @@ def _slices(start: int, stop: int, step: int) -> list[slice]:
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
 
-def in_threads(work: Callable[[_Block], None], blocks: Iterable[_Block]) -> None:
+def in_threads[Block](work: Callable[[Block], None], blocks: Iterable[Block]) -> None:
     """Works on each block. NumPy, SciPy's sparse products and XLA all let other threads run."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
         list(pool.map(work, blocks))

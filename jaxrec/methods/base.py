@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import pkgutil
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import jax
 from jax.sharding import Mesh
@@ -18,20 +18,15 @@ from jaxrec.methods.config import Config
 if TYPE_CHECKING:
     import optax
 
-C = TypeVar("C", bound=Config)
-Data = TypeVar("Data")
-State = TypeVar("State")
-T = TypeVar("T")
-Result = TypeVar("Result", bound=Blocks)
 
-Optimizer: TypeAlias = "optax.GradientTransformation | None"
+type Optimizer = optax.GradientTransformation | None
 """An optax transformation to use in place of the optimizer that the config names."""
-Losses: TypeAlias = dict[str, jax.Array]
+type Losses = dict[str, jax.Array]
 """An epoch's `loss`, and any parts of it by name."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Method(Generic[C]):
+class Method[C: Config]:
     """What all methods have. Each is either `ClosedForm` or `Iterative`.
 
     Attributes:
@@ -50,7 +45,7 @@ class Method(Generic[C]):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ClosedForm(Method[C]):
+class ClosedForm[C: Config](Method[C]):
     """A method with no epochs.
 
     Attributes:
@@ -61,7 +56,7 @@ class ClosedForm(Method[C]):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Iterative(Method[C], Generic[C, Data, State, Result]):
+class Iterative[C: Config, Data, State, Result: Blocks](Method[C]):
     """A method that improves a state in each epoch. `fit` compiles its `init` and `step`.
 
     Attributes:
@@ -87,7 +82,7 @@ NO_TRAINING: Method[Config] = Method()
 """The method of a model that was trained elsewhere."""
 
 
-def method_of(config: C) -> Method[C]:
+def method_of[C: Config](config: C) -> Method[C]:
     """The config's method, imported if the config only names it."""
     cls: type = type(config)
     register_config(cls)
@@ -116,7 +111,7 @@ def register_config(cls: type[Config]) -> None:
     jax.tree_util.register_pytree_node(cls, flatten, unflatten)
 
 
-def pytree_of(*names: str) -> Callable[[type[T]], type[T]]:
+def pytree_of[T](*names: str) -> Callable[[type[T]], type[T]]:
     """Makes a class a pytree of its first fields. Under `jit`, the others have their defaults."""
 
     def register(cls: type[T]) -> type[T]:

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from jaxrec.retrieval.clipping import clip
 from jaxrec.retrieval.scorers import Factors
 
 _DESCRIBING_KINDS = "merit", "interest", "attribute", "word"
+RATING_PARTS = "base rating", "user bias", "clipping to the scale"
 SMALLER_REASONS = "smaller reasons"
 # An aspect, attribute or word that has less of a score than this is not listed.
 _NEGLIGIBLE = 0.01
@@ -139,3 +141,13 @@ def listed_shares(table: pd.DataFrame, n_pairs: int) -> np.ndarray:
 
 def _spread(value: str | float | np.ndarray, size: int) -> np.ndarray:
     return np.full(size, value, object) if isinstance(value, str) else np.broadcast_to(value, size)
+
+
+def rating_parts(
+    mean: float, user_biases: np.ndarray, of_blocks: np.ndarray, rating_range: np.ndarray
+) -> list[Part]:
+    """The `RATING_PARTS`: what a predicted rating has besides the scores of its blocks."""
+    whole = mean + user_biases + of_blocks
+    excess = clip(whole, rating_range) - whole
+    values = np.full(len(whole), mean), user_biases, excess * (abs(excess) > 1e-5 * abs(whole))
+    return list(map(Part, RATING_PARTS, values))

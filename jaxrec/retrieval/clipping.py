@@ -1,12 +1,14 @@
 """Scores on a rating scale: a user's base rating plus the blocks, clipped to the scale."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxrec.retrieval.blocks import Sum
-from jaxrec.retrieval.rankers import ClippedRanker, Queries
+
+if TYPE_CHECKING:
+    from jaxrec.retrieval.rankers import ClippedRanker, Queries
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,10 +35,12 @@ class Clipped(Sum):
     def unknown_item_scores(self, users: np.ndarray) -> np.ndarray:
         return clip(self.base_ratings(users), self.rating_range)
 
-    def queries(self, users: np.ndarray) -> Queries:
+    def queries(self, users: np.ndarray) -> "Queries":
         return super().queries(users), self.base_ratings(users)
 
-    def ranker(self, items: np.ndarray) -> ClippedRanker:
+    def ranker(self, items: np.ndarray) -> "ClippedRanker":
+        from jaxrec.retrieval.rankers import ClippedRanker
+
         return ClippedRanker(
             **vars(super().ranker(items)), rating_range=self.rating_range, clip=clip
         )

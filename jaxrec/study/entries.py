@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError, accepts
@@ -11,8 +11,8 @@ from jaxrec.methods.registry import as_config
 from jaxrec.model.model import Model
 from jaxrec.training.loop import fit
 
-Entry: TypeAlias = Config | Model | Callable[..., Model]
-Entries: TypeAlias = Iterable[Entry | str] | Mapping[str, Entry | str]
+type Entry = Config | Model | Callable[..., Model]
+type Entries = Iterable[Entry | str] | Mapping[str, Entry | str]
 _WRAP = "Wrap your own model with Model.from_factors or Model.from_scores."
 
 

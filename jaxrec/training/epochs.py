@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxrec.errors import DivergenceError
-from jaxrec.methods.base import Data, Iterative, Losses, Optimizer, State
+from jaxrec.methods.base import Iterative, Losses, Optimizer
 from jaxrec.methods.config import IterativeConfig
 from jaxrec.sharding import on_cpu
 
@@ -20,7 +20,7 @@ def epoch_key(seed: int, epoch: int) -> jax.Array:
 
 
 @functools.partial(jax.jit, static_argnames=("method", "optimizer"))
-def first_state(
+def first_state[Data, State](
     method: Iterative[Any, Data, State, Any],
     config: IterativeConfig,
     data: Data,
@@ -31,7 +31,7 @@ def first_state(
     return method.init(config, data, epoch_key(seed, 0), optimizer)
 
 
-def states_after(
+def states_after[Data, State](
     done: int,
     method: Iterative[Any, Data, State, Any],
     config: IterativeConfig,
@@ -64,7 +64,7 @@ def _compiled_step(donates: bool, **options: str | int) -> Any:
     return jax.jit(_step, compiler_options=options, **names)  # type: ignore[call-overload]
 
 
-def _step(
+def _step[Data, State](
     method: Iterative[Any, Data, State, Any],
     config: IterativeConfig,
     state: State,
@@ -80,7 +80,7 @@ def _step(
     return state, info, is_finite
 
 
-def _ended(
+def _ended[State](
     config: IterativeConfig, optimizer: Optimizer, state: State, epoch: int, report: list[Any]
 ) -> tuple[State, dict[str, float]]:
     info, is_finite = jax.device_get(report)

@@ -41,6 +41,10 @@ def test_mined_aspects_join_the_vocabulary_and_new_ones_are_read_in_it():
     new = reviews[:1].assign(item="c", text="The batteries are great, but the lid is awful.")
     described = describe(jaxrec.read_feedback(reviews=new), vocabulary=items.vocabulary)
     assert (described.praise.tolist(), described.complaints.sum()) == ([[0, 1, 0]], 0)
+    texts = [f"I bought this battery {n} times." for n in range(5)]
+    crowd = pd.concat([new, pd.DataFrame({"user": list("abcde"), "item": "c", "text": texts})])
+    described = describe(jaxrec.read_feedback(reviews=crowd), vocabulary=items.vocabulary)
+    assert described.praise.tolist() == [[0, 1, 0]]
 
 
 def test_a_profile_too_large_is_refused():

@@ -4,7 +4,7 @@ import dataclasses
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from jaxrec.data.io.kinds import Columns, Schema, match_columns, missing_roles
 from jaxrec.errors import InputError
@@ -15,7 +15,7 @@ _is_fraction = re.compile(r"\s*[-+]?\d+[.,]\d*[1-9]\d*\s*").fullmatch
 _is_unix_time = re.compile(r"\s*(9|[12]\d)\d{8}(\d{3})?(\.\d+)?\s*").fullmatch
 _ID_ROLES = "user", "item", "item_a", "item_b", "winner", "loser"
 
-Splits: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
+type Splits = Mapping[str, Sequence[Sequence[Any]]]
 """A table's first rows under each separator that it might have, or under "" if it has none."""
 
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from jaxrec.errors import InputError
 
-Columns: TypeAlias = Mapping[str, str | int | None]
+type Columns = Mapping[str, str | int | None]
 """The user's own header or place for a role, or None to leave an optional role unread."""
 
 
@@ -114,6 +114,7 @@ _SPELLINGS = {
     "rater": ("annotator",),
     "rank": ("position",),
 }
+_NOT_SPELT = re.compile(r":(token|float|token_seq)$|[\W_]")
 # These count only where no other header fits.
 _LAST_SPELLINGS = {
     "rating": ("weight",),
@@ -124,7 +125,7 @@ _LAST_SPELLINGS = {
 
 def spelling(header: object) -> str:
     """Reduces `User ID`, `userId` and RecBole's `user_id:token` to `userid`."""
-    return re.sub(r":(token|float|token_seq)$|[\W_]", "", str(header).strip().lower())
+    return _NOT_SPELT.sub("", str(header).strip().lower())
 
 
 def match_columns(

@@ -28,6 +28,8 @@ _SHORTCUTS: dict[str, Sequence[str]] = {
     "rating": (f"if({{0}} LIKE '%.___', NULL, {_NUMBER})",),  # That point may mark thousands.
     "timestamp": (_NUMBER, _ISO_DATE),
 }
+# Threads share a file by buffers, and a look at the first rows reads a whole one.
+_BUFFER_BYTES = MAX_LINE + 2**16
 _END = "JAXREC_END_OF_FILE"
 _FITS_NUMPY = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|BOOLEAN|TIMESTAMP\w*")
 
@@ -116,6 +118,7 @@ def _text_rows(
         _declared({f"c{n}": "VARCHAR" for n in range(len(head.names))}),
         f"delim = {_literal(head.separator)}, quote = {quote}, escape = {quote}, comment = ''",
         f"auto_detect = false, header = false, max_line_size = {MAX_LINE}",
+        f"buffer_size = {_BUFFER_BYTES}",
         option,
     )
     wanted = ", ".join(f'c{n} AS "{role}"' for role, n in head.positions.items())

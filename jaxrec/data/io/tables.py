@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from jaxrec.data.io.unpacking import opened
 from jaxrec.errors import InputError
 
 _log = logging.getLogger(__name__)
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Source = str | os.PathLike[str] | pd.DataFrame
 """A path, or a frame of pandas, Polars, Arrow or any other library that Narwhals knows."""
 
 

@@ -17,7 +17,8 @@ from jaxrec.linalg.rows import taken
 from jaxrec.methods.base import ClosedForm
 from jaxrec.methods.baselines.config import RatingBiases
 from jaxrec.methods.blocks import Biases, Blocks, Part, Question
-from jaxrec.retrieval.clipping import Clipped, clip
+from jaxrec.methods.parts import RATING_PARTS, rating_parts
+from jaxrec.retrieval.clipping import Clipped
 
 
 def solve(config: RatingBiases, feedback: Feedback, key: jax.Array, mesh: Mesh | None) -> Blocks:
@@ -43,7 +44,7 @@ def solve(config: RatingBiases, feedback: Feedback, key: jax.Array, mesh: Mesh |
 class MeanAndBiases(Blocks, Clipped):
     """The mean rating, a user's bias and an item's, clipped to the scale."""
 
-    baseline_parts = "base rating", "user bias", "clipping to the scale"
+    baseline_parts = RATING_PARTS
 
     mean: float
     user_biases: np.ndarray
@@ -59,19 +60,8 @@ class MeanAndBiases(Blocks, Clipped):
         return dataclasses.replace(super().fold_in(config, history), user_biases=biases)
 
     def parts(self, question: Question) -> list[Part]:
-        bias, parts = self.user_biases[question.user], super().parts(question)
-        parts = [
-            Part("base rating", np.full(len(bias), self.mean)),
-            Part("user bias", bias),
-            *parts,
-        ]
-        return with_clipping(parts, self.rating_range)
-
-
-def with_clipping(parts: list[Part], rating_range: np.ndarray) -> list[Part]:
-    whole = np.sum([part.contribution for part in parts], axis=0)
-    excess = np.asarray(clip(whole, rating_range)) - whole
-    return [*parts, Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole)))]
+        biases = self.user_biases[question.user], self.item_biases[question.item]
+        return [*rating_parts(self.mean, *biases, self.rating_range), *super().parts(question)]
 
 
 def _ratings(feedback: Feedback) -> pd.DataFrame:

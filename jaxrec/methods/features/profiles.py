@@ -185,14 +185,22 @@ def _mentions(feedback: Feedback, known: list[str] | None) -> pd.DataFrame:
     """Given aspects stay as they are. Mined ones go onto the known names, or else the commonest."""
     mentions = feedback.mentions.assign(wording=feedback.mentions.aspect)
     if "reviews" in feedback.tables and feedback.vocabulary is None:
-        from jaxrec.sentiment.aspects import apply_vocabulary, find_vocabulary  # Slow to load.
+        from jaxrec.sentiment import aspects  # Slow to load.
 
         n_given = len(feedback.tables.get("aspects", ()))
         given, mined = mentions.iloc[:n_given], mentions.iloc[n_given:]
+        if known is not None:  # Or one newcomer's words could make another's aspect a name.
+            how = {"extractor": feedback.extractor, "memory": feedback.mined}
+            mined = aspects.mine_aspects(feedback.tables["reviews"], keep_names=True, **how)
+            mined = mined.assign(wording=mined.aspect)
         if len(mined):
-            names = [*given.aspect.unique(), *find_vocabulary(mined)] if known is None else known
-            mined = apply_vocabulary(mined, names)
-            mentions = pd.concat([given, mined], ignore_index=True) if n_given else mined
+            names = (
+                [*given.aspect.unique(), *aspects.find_vocabulary(mined)]
+                if known is None
+                else known
+            )
+            mined = aspects.apply_vocabulary(mined, names)
+        mentions = pd.concat([given, mined], ignore_index=True) if n_given else mined
     return mentions[mentions.polarity != 0]
 
 

@@ -18,7 +18,7 @@ from jaxrec.sharding import Axis, Devices, Layout, on_cpu
 
 # Up to so many, padding a batch generously costs less than compiling for another width.
 _FEW_EXAMPLES = 2**14
-_FEW_BATCHES, _LARGEST_BATCH = 32, 4096
+_FEW_BATCHES, _LARGEST_BATCH = 16, 8192
 
 
 class Examples(NamedTuple):

@@ -1,7 +1,7 @@
 """The same solvers for any non-negative matrix, with no users, items or weights."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,7 +16,7 @@ from jaxrec.methods.nmtf.data import require_memory
 from jaxrec.methods.nmtf.objective import Filled, Params
 from jaxrec.sharding import Layout
 
-Matrix: TypeAlias = ArrayLike | sparse.sparray
+type Matrix = ArrayLike | sparse.sparray
 
 
 def factorize(

@@ -5,7 +5,6 @@ drown the rest on others.
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,8 +14,6 @@ from jaxrec.methods.blocks import Blocks, FactorBlock
 from jaxrec.methods.features.scales import sample_users, typical_lead
 from jaxrec.methods.parts import Question, listed_shares
 from jaxrec.retrieval.search import Search
-
-Scorer = TypeVar("Scorer", bound=Blocks)
 
 _SAMPLED_USERS, _LIST_LENGTH = 512, 10
 # However little one block has to say, the other is not drowned.
@@ -42,7 +39,9 @@ def lead_of(block: FactorBlock, seen: sparse.csr_array) -> float:
     return typical_lead(lambda user: block.item_factors @ block.user_factors[user], seen)
 
 
-def with_share(share: float, at_ratio: Callable[[float], Scorer], seen: sparse.csr_array) -> Scorer:
+def with_share[Scorer: Blocks](
+    share: float, at_ratio: Callable[[float], Scorer], seen: sparse.csr_array
+) -> Scorer:
     """The scorer in whose median recommendation the listed aspects and attributes have this share.
 
     Args:

@@ -25,8 +25,9 @@ from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig
 from jaxrec.methods.nmtf.data import Scaling, pose, read_cells
 from jaxrec.methods.nmtf.objective import Params
 from jaxrec.methods.nmtf.shares import strengths
+from jaxrec.methods.parts import RATING_PARTS, rating_parts
 from jaxrec.padding import pad_to
-from jaxrec.retrieval.clipping import Clipped, clip
+from jaxrec.retrieval.clipping import Clipped
 from jaxrec.sharding import Axis, Layout
 
 # The weight of the average user in everyone's scores. It orders the items that would tie at zero.
@@ -202,7 +203,7 @@ class Factorization(Blocks):
 class Ratings(Factorization, Clipped):
     """The mean rating, a user's bias and the blocks, clipped to the lowest and highest rating."""
 
-    baseline_parts = "base rating", "user bias", "clipping to the scale"
+    baseline_parts = RATING_PARTS
 
     user_biases: np.ndarray
 
@@ -215,11 +216,7 @@ class Ratings(Factorization, Clipped):
     def bias_parts(self, question: Question) -> list[Part]:
         users, items = question.user, question.item
         of_blocks = np.sum([block.score_pair(users, items) for block in self.blocks.values()], 0)
-        whole = self.base_ratings(users) + of_blocks
-        excess = clip(whole, self.rating_range) - whole
-        return [
-            Part("base rating", np.full(len(users), self.scaling.mean)),
-            Part("user bias", self.user_biases[users]),
-            Part("item bias", self.item_biases[items]),
-            Part("clipping to the scale", excess * (abs(excess) > 1e-5 * abs(whole))),
-        ]
+        parts = rating_parts(
+            self.scaling.mean, self.user_biases[users], of_blocks, self.rating_range
+        )
+        return [*parts[:2], Part("item bias", self.item_biases[items]), parts[2]]

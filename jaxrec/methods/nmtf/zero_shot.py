@@ -5,7 +5,7 @@ say what the features of any class would be, and an example goes to the class th
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,6 @@ from jaxrec.memory import DEFAULT_MAX_BYTES, require_fit
 from jaxrec.methods.nmtf.config import FactorizationConfig, PriorConfig
 from jaxrec.methods.nmtf.matrices import Matrix, factorize, non_negative
 from jaxrec.metrics import per_class_accuracy
-
-Setting = TypeVar("Setting")
 
 
 class Classifier(Protocol):
@@ -121,7 +119,7 @@ def fit_eszsl(
     return Bilinear(_ridge(attributes.T @ attributes, attribute_ridge, weights.T).T, centre)
 
 
-def choose_setting(
+def choose_setting[Setting](
     fit: Callable[[Setting, np.ndarray, np.ndarray, np.ndarray], Classifier],
     settings: Sequence[Setting],
     features: Matrix,

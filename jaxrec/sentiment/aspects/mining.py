@@ -28,6 +28,7 @@ def mine_aspects(
     *,
     extractor: Extractor | None = None,
     vocabulary: Iterable[str] | None = None,
+    keep_names: bool = False,
     memory: dict[str, list[Mention]] | None = None,
 ) -> pd.DataFrame:
     """Every mention in the reviews, as the columns user, item, aspect, opinion and polarity.
@@ -39,6 +40,7 @@ def mine_aspects(
         reviews: A frame with the columns user, item and text. Rows without text are skipped.
         extractor: Replaces the built-in extractor and its check of the language.
         vocabulary: Keeps only the mentions of these aspects, as `apply_vocabulary` does.
+        keep_names: Keeps the words for the item itself in any case.
         memory: Keeps each text's mentions, for later calls with the same extractor.
 
     Raises:
@@ -72,7 +74,7 @@ def mine_aspects(
     mentions = ids.join(table)
     if vocabulary is not None:
         return apply_vocabulary(mentions, vocabulary)
-    return _without_item_names(mentions, set(texts)) if extractor is None else mentions
+    return mentions if keep_names or extractor else _without_item_names(mentions, set(texts))
 
 
 def _built_in_for(texts: list[str]) -> Extractor:

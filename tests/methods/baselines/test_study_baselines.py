@@ -44,4 +44,5 @@ def test_content_knn_sums_the_cosines_of_past_items():
         item_attributes=pd.DataFrame(tags, columns=[*"abcde"]).rename_axis("item").reset_index(),
     )
     scores = jaxrec.fit(jaxrec.ContentKNN(), feedback).predict(list(np.ndindex(6, 12))).score
-    np.testing.assert_allclose(scores, (seen @ cosine_similarity(tags)).ravel(), atol=1e-5)
+    idf = np.log((tags.any(1).sum() + 1) / (tags > 0).sum(0))
+    np.testing.assert_allclose(scores, (seen @ cosine_similarity(tags * idf)).ravel(), atol=1e-5)
