@@ -8,8 +8,8 @@ from jax.experimental.compilation_cache import compilation_cache
 import jaxrec
 from jaxrec.cli.main import main
 
-# Compiling is most of the tests' time, and this halves it. An empty XLA_FLAGS gives users' code.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# Compiling is most of the tests' time, and this cuts it by a third. XLA_FLAGS= turns it off.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 

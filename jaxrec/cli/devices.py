@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from absl.flags import FlagValues
 
+from jaxrec.cli import process
 from jaxrec.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def _join(flags: FlagValues) -> None:
     # JAX would listen on every interface, even for a run that stays on this host.
     is_local = (flags.coordinator or "").startswith(("localhost:", "127.0.0.1:", "[::1]:"))
     jax.config.update("jax_enable_preemption_service", False)  # It would take over SIGTERM.
+    process.stop_in_time_when_told()
     try:
         jax.distributed.initialize(
             flags.coordinator,

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -67,7 +68,7 @@ def test_commands_print_what_python_returns(run, files, model, halves):
         (
             "explain",
             {"user": users[0], "item": model.items[0]},
-            model.explain(users[0], model.items[0]),
+            model.explain(users[0], model.items[0]).replace("", np.nan),
         ),
     ]:
         found = parse(run(command, model_file=files / "model.npz", **flags)[1])

@@ -57,14 +57,15 @@ def test_every_step_lowers_for_cuda_and_tpu(config, sides, as_on_a_gpu):
 )
 def test_the_accelerators_forms_agree_with_the_cpus(config, sides, as_on_a_gpu):
     config = config.with_fallbacks()
-    expected = jaxrec.fit(config, sides[0])
+    expected = jaxrec.evaluate(jaxrec.fit(config, sides[0]), sides[1])["ndcg@10"]
     as_on_a_gpu()
     model = jaxrec.fit(config, sides[0])
     top_k._search.clear_cache()
     lists = model.recommend(k=7)
-    on_host = expected.scorer.scores(np.arange(len(model.users)))
+    on_host = model.scorer.scores(np.arange(len(model.users)))
     found = on_host[model.users.get_indexer(lists.user), model.items.get_indexer(lists.item)]
-    np.testing.assert_allclose(lists.score, found, atol=2e-3 * abs(found).max())
+    np.testing.assert_allclose(lists.score, found, atol=1e-4 * abs(found).max())
+    assert jaxrec.evaluate(model, sides[1])["ndcg@10"] == pytest.approx(expected, rel=0.03)
     assert not model.seen[
         model.users.get_indexer(lists.user), model.items.get_indexer(lists.item)
     ].any()

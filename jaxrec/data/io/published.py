@@ -23,7 +23,7 @@ def read_matrix(path: Path, file_format: str) -> pd.DataFrame:
 
     try:
         matrix = sparse.coo_array(
-            io.mmread(path) if file_format == "mtx" else sparse.load_npz(path)
+            io.mmread(path, spmatrix=False) if file_format == "mtx" else sparse.load_npz(path)
         )
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"it is not a sparse matrix: {error}") from error

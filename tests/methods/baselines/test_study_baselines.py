@@ -11,11 +11,13 @@ import jaxrec
 
 def test_bradley_terry_is_logistic_regression_on_differences(tables):
     table = tables["comparisons"].assign(weight=lambda t: 1 + np.arange(len(t)) % 3)
-    model = jaxrec.fit(jaxrec.BradleyTerry(), jaxrec.read_feedback(comparisons=table))
+    model = jaxrec.fit(
+        jaxrec.BradleyTerry(regularization=1), jaxrec.read_feedback(comparisons=table)
+    )
     one_hot = pd.DataFrame(np.eye(len(model.items)), model.items)
     x = one_hot.loc[table.winner].to_numpy() - one_hot.loc[table.loser].to_numpy()
     signs = np.resize([1, -1], len(x))
-    peer = LogisticRegression(C=1 / 0.5, fit_intercept=False, tol=1e-9, max_iter=1000)
+    peer = LogisticRegression(fit_intercept=False, tol=1e-9, max_iter=1000)
     peer.fit(x * signs[:, None], signs, table.weight)
     np.testing.assert_allclose(model.scorer.item_biases, peer.coef_[0], atol=1e-3)
 

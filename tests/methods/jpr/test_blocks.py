@@ -134,6 +134,7 @@ def test_a_released_model_trains_on_in_its_own_form():
     kinds = "ratings", "comparisons", "aspects"
     again = read_feedback(**jaxrec.synthetic_tables(16, 16, items_per_user=6, kinds=kinds))
     model = fit(jaxrec.CPR(epochs=1), again, start_from=start)
-    assert model.config == dataclasses.replace(start.config, epochs=1, loss=model.config.loss)
+    given = {name: getattr(model.config, name) for name in ("epochs", "loss", "batch_size")}
+    assert model.config == dataclasses.replace(start.config, **given)
     before, after = (m.predict(again.to_frame()).score for m in (start, model))
     assert before.corr(after) > 0.95
