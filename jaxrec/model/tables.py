@@ -7,8 +7,14 @@ import pandas as pd
 
 from jaxrec.errors import InputError
 
+try:
+    from pandas.api import internals as _internals
+except ImportError:  # Colab has pandas 2.
+    _internals = None  # type: ignore[assignment]
+
 _log = logging.getLogger(__name__)
 _COLUMNS = pd.Index(["user", "rank", "item", "score"])
+_PLACES = np.array([0, 2]), np.array([1]), np.array([3])
 
 
 def lists_of(
@@ -35,10 +41,15 @@ def lists_of(
 
 
 def one_list(user: str, items: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    """The frame that `lists_of` gives for one user, without pandas' checks, which are slow."""
-    columns = [np.full(len(items), user, object), np.arange(1, len(items) + 1), items, scores]
-    index = pd.RangeIndex(len(items))
-    return pd.DataFrame._from_arrays(columns, _COLUMNS.view(), index, verify_integrity=False)
+    """The frame that `lists_of` gives for one user, made from its blocks, which is quicker."""
+    ids, ranks = np.empty((2, len(items)), object), np.arange(1, len(items) + 1)
+    ids[0], ids[1] = user, items
+    if _internals is None:
+        return pd.DataFrame({"user": ids[0], "rank": ranks, "item": ids[1], "score": scores})
+    blocks = list(zip((ids, ranks[None], scores[None]), _PLACES, strict=True))
+    return _internals.create_dataframe_from_blocks(
+        blocks, pd.RangeIndex(len(ranks)), _COLUMNS.view()
+    )
 
 
 def with_details(table: pd.DataFrame, ids: pd.Series, details: pd.DataFrame) -> pd.DataFrame:
