@@ -38,6 +38,8 @@ GRIDS = {
         [1, 2, 3, 4, 6, 8, 11, 15, 20],
     ),
 }
+# With fewer likes than this, the peers run five times as many epochs.
+_FEW_LIKES = 200_000
 _OUR_EPOCHS = 1, 2, 4, 15
 # A peer has reached its best when it has this share of it.
 _NEARLY = 0.995
@@ -64,6 +66,8 @@ def curve(
 def tuned(peer: str, train: pd.DataFrame, best: dict, cache: Path) -> dict:
     """The peer's best settings on validation pairs, judged half way through its epochs."""
     grid, epochs = GRIDS[peer]
+    if len(_relevant(train, best)) < _FEW_LIKES:
+        epochs = [*epochs, *(factor * epochs[-1] for factor in (2, 3, 5))]
     shared = {name: best[name] for name in best.keys() & {"liked_from"}}
     if not cache.exists():
         hidden = train.sample(frac=0.1, random_state=0)
@@ -104,15 +108,19 @@ def plot(points: pd.DataFrame, path: str) -> None:
     import matplotlib.pyplot as plt
 
     splits = points.groupby("split", sort=False)
-    figure, (axes,) = plt.subplots(1, len(splits), figsize=(3.6 * len(splits), 3.2), squeeze=False)
+    figure, (axes,) = plt.subplots(
+        1, len(splits), figsize=(3.4 * len(splits), 3.4), squeeze=False, layout="constrained"
+    )
     for ax, (name, split) in zip(axes, splits, strict=True):
         for library, own in split.groupby("library", sort=False):
             style = {"color": "black", "linewidth": 2.2} if library == OURS else {}
             ax.plot(own.seconds, own.ndcg, ".-", label=library.replace("_", " "), **style)
         ax.set(title=name, xscale="log", xlabel="seconds of a whole process", ylim=(0, None))
+        ax.set_xticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
+        ax.minorticks_off()
         ax.spines[["top", "right"]].set_visible(False)
     axes[0].set_ylabel("NDCG@20")
-    axes[0].legend(frameon=False, fontsize="small")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.savefig(path, bbox_inches="tight", dpi=110)
 
 

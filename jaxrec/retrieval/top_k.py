@@ -136,13 +136,18 @@ def _best(
     if demoted is not None:
         scores = demoted.change(scores, lambda cells: _just_below(cells.get()))
     scores = hidden.change(scores, lambda cells: jnp.float32(-jnp.inf))
-    scores = scores.reshape(-1, n_groups, width)
+    best, places = grouped_top_k(scores.reshape(-1, n_groups, width), k)
+    return jnp.where(best > -jnp.inf, items.ravel()[places], -1), best
+
+
+def grouped_top_k(scores: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
+    """`jax.lax.top_k` over the last two axes of `[users, groups, width]` as one."""
+    _, n_groups, width = scores.shape
     _, groups = jax.lax.top_k(scores.max(2), min(k, n_groups))
     groups = jnp.sort(groups)  # Back in the index's order, which breaks ties.
     finalists = jax.vmap(lambda rows, chosen: rows[chosen].ravel())(scores, groups)
     best, places = jax.lax.top_k(finalists, k)
-    found = items[jnp.take_along_axis(groups, places // width, 1), places % width]
-    return jnp.where(best > -jnp.inf, found, -1), best
+    return best, jnp.take_along_axis(groups, places // width, 1) * width + places % width
 
 
 def _just_below(scores: jax.Array) -> jax.Array:

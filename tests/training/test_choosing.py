@@ -61,7 +61,9 @@ def test_merits_match_a_plain_count():
         rng.random((3, 4)),
         rng.integers(3, size=(3, 4)),
     )
-    sample = weighing.Sample(hidden, negatives, real, gains, grades[:, :, None] > grades[:, None])
+    liked = np.vstack([np.argwhere(gains), [3, 3]]).T
+    is_above = grades[:, :, None] > grades[:, None]
+    sample = weighing.Sample(hidden, negatives, real, gains, is_above, liked)
     ndcg, accuracy = weighing.merits(np.float32(weights), sample)
     for user in range(3):
         own, others = weights @ hidden[:, user], (weights @ negatives[:, user])[real[user]]

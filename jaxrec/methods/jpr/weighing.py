@@ -16,9 +16,10 @@ from jaxrec.data.hiding import Hidden
 from jaxrec.methods.blocks import Block, Blocks
 from jaxrec.methods.jpr.config import CHOICE_BLOCKS, JPR
 from jaxrec.methods.jpr.trained import Liking
-from jaxrec.padding import pad_to, round_up
+from jaxrec.padding import pad_to, padded, round_up
 from jaxrec.retrieval.index import index_items
 from jaxrec.retrieval.rankers import Queries, SumRanker
+from jaxrec.retrieval.top_k import grouped_top_k
 
 _USERS_AT_ONCE, _CANDIDATES_OF_A_BLOCK = 128, 32
 _LIST_LENGTH = 20
@@ -43,6 +44,7 @@ class Sample(NamedTuple):
         is_negative: `[users, items]`, false for padding and repeats.
         gains: `[users, hidden]`, what a hidden item would add to NDCG in first place.
         is_above: `[users, hidden, hidden]`, whether the first item has the higher grade.
+        liked: `[2, pairs]`, the user and place of each gain above 0. Padding has no user.
     """
 
     hidden: np.ndarray
@@ -50,6 +52,7 @@ class Sample(NamedTuple):
     is_negative: np.ndarray
     gains: np.ndarray
     is_above: np.ndarray
+    liked: np.ndarray
 
 
 def merits(multipliers: jax.Array, sample: Sample) -> tuple[jax.Array, jax.Array]:
@@ -58,14 +61,17 @@ def merits(multipliers: jax.Array, sample: Sample) -> tuple[jax.Array, jax.Array
         jnp.tensordot(multipliers, scores, 1, precision="highest") for scores in sample[:2]
     )
     negatives = jnp.where(sample.is_negative, negatives, -jnp.inf)
-    ranks = (negatives[:, None, :] >= hidden[:, :, None]).sum(2, dtype=hidden.dtype)
+    users, places = sample.liked
+    ranks = (negatives[users] >= hidden[users, places][:, None]).sum(1, dtype=hidden.dtype)
     # Lists that fade out give a steadier figure than lists that end.
     discounts = jax.nn.sigmoid((_LIST_LENGTH - ranks) / 4) / jnp.log2(2 + ranks)
+    gains = jnp.asarray(sample.gains)[users, places]
+    ndcg = jax.ops.segment_sum(gains * discounts, users, len(hidden))
     right = jnp.sign(hidden[:, :, None] - hidden[:, None, :]) / 2
     n_pairs = sample.is_above.sum((1, 2))
     by_user = (right * sample.is_above).sum((1, 2)) / n_pairs.clip(1)
     # As if some more users had been ordered by chance, so that a few pairs decide nothing.
-    return (sample.gains * discounts).sum(1), by_user / ((n_pairs > 0).sum() + 100)
+    return ndcg, by_user / ((n_pairs > 0).sum() + 100)
 
 
 class _Search(NamedTuple):
@@ -195,7 +201,8 @@ def _sample(blocks: list[Block], hidden: Hidden) -> Sample:
     )
     gains = pad_to(hidden.liked * hidden.first_place_gains[:, None].astype(np.float32), n_users)
     grades = np.where(items >= 0, pad_to(hidden.grades, n_users), np.nan)
-    return Sample(of_hidden, of_negatives, is_real, gains, grades[:, :, None] > grades[:, None])
+    is_above, liked = grades[:, :, None] > grades[:, None], padded(np.argwhere(gains), n_users).T
+    return Sample(of_hidden, of_negatives, is_real, gains, is_above, liked.astype(np.int32))
 
 
 @jax.jit
@@ -204,12 +211,15 @@ def _scores(
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Each block's scores for the hidden items and for negatives, and which negatives are real."""
     scores = [ranker(own) for ranker, own in zip(rankers, queries, strict=True)]
-    whole, users = sum(scores), jnp.arange(len(hidden))[:, None]
+    whole, users = sum(scores[1:], scores[0]), jnp.arange(len(hidden))[:, None]
     mask = jnp.zeros_like(whole).at[seen[:, 0], seen[:, 1]].set(-jnp.inf, mode="drop")
     mask = mask.at[users, hidden].set(-jnp.inf, mode="drop", wrap_negative_indices=False)
     k = min(_CANDIDATES_OF_A_BLOCK, mask.shape[1] // 2)
-    tops = [jax.lax.top_k(each + mask, k)[1] for each in scores]
-    best = jnp.sort(jnp.hstack([*tops, jax.lax.top_k(whole + mask, 2 * k)[1]]), axis=1)
+
+    def top(scores: jax.Array, k: int) -> jax.Array:
+        return grouped_top_k((scores + mask).reshape(len(scores), -1, 16), k)[1]
+
+    best = jnp.sort(jnp.hstack([*(top(each, k) for each in scores), top(whole, 2 * k)]), axis=1)
     is_real = (jnp.diff(best, prepend=-1) > 0) & jnp.isfinite((whole + mask)[users, best])
     of_hidden = jnp.stack([each[users, hidden.clip(0)] for each in scores])
     of_best = jnp.stack([jnp.where(is_real, each[users, best], 0) for each in scores])

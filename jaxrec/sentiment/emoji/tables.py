@@ -29,12 +29,10 @@ def lexicon_from_table(
 ) -> dict[str, float]:
     """Make a lexicon, keyed by plain forms, from a mapping or from any of these tables.
 
-    | Columns                             | Read as                                        |
-    |-------------------------------------|------------------------------------------------|
-    | emoji, sentiment                    | Numbers from -1 to 1, or the names of classes  |
-    | emoji, negative, neutral, positive  | Counts, as in the Emoji Sentiment Ranking      |
-    | emoji, rater, sentiment             | Raters' labels: the mode, or 0 for a tied vote |
-    | emoji, then a column for each rater | The same                                       |
+    - emoji, sentiment: numbers from -1 to 1, or the names of classes.
+    - emoji, negative, neutral, positive: counts, as in the Emoji Sentiment Ranking.
+    - emoji, rater, sentiment: raters' labels, of which the mode counts, or 0 for a tied vote.
+    - emoji, then a column for each rater: the same.
 
     Cells may be text. Raters' labels are refused unless Krippendorff's alpha exceeds `min_alpha`.
 
