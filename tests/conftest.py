@@ -4,12 +4,16 @@ from pathlib import Path
 import jax
 import pytest
 from jax.experimental.compilation_cache import compilation_cache
+from threadpoolctl import threadpool_limits
 
 import jaxrec
 from jaxrec.cli.main import main
 
-# Compiling is most of the tests' time, and this cuts it by a third. XLA_FLAGS= turns it off.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+# Compiling is most of the tests' time, and this halves it. XLA_FLAGS= turns it off.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# Two workers fill the cores, and BLAS threads that wait for one slow down many times over.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1, "blas")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 

@@ -1,6 +1,7 @@
 """The examples in the docs and the Colabs run."""
 
 import doctest
+import math
 import re
 import shlex
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 import jaxrec
 from jaxrec.cli.main import main
+from jaxrec.training import choosing
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,6 +27,13 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
         100, 40, items_per_user=15, kinds=["reviews", "comments"]
     ).items():
         table.to_csv(f"{kind}.csv", index=False)
+    generate = jaxrec.synthetic_tables
+
+    def of_one_size(*sizes, items_per_user=None, **options):  # So that pages share compiled code.
+        return generate(160, 120, items_per_user=25, **options)
+
+    monkeypatch.setattr(jaxrec, "synthetic_tables", of_one_size)
+    monkeypatch.setattr(choosing, "_FEWEST_LIKES", math.inf)  # A trial doubles the compiling.
     Path("raters.csv").write_text("emoji,ann,bo\n👍,1,1\n👎,-1,-1\n🎵,0,0\n", "utf-8")
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python" and code.startswith(">>>"):

@@ -180,6 +180,7 @@ def test_a_closed_pipe_ends_quietly(files):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+@pytest.mark.slow
 def test_demo_labels_its_data_and_beats_popularity(run):
     status, out, _ = run("demo")
     table = {

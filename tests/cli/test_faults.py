@@ -69,6 +69,7 @@ def training(ratings, out):
     return "train", f"--ratings={ratings}", f"--out={out}", *settings, "--checkpoint_every=0"
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_damage_nothing(training, out, model, unbroken, request):
     checkpoint, rng, kills = Path(f"{out}.checkpoint"), np.random.default_rng(0), 0
     process = start(*training)
@@ -149,6 +150,7 @@ REFUSALS = {
 }
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_is_refused_within_a_cap_on_memory():
     script = f"""import resource
 resource.setrlimit(resource.RLIMIT_DATA, (6 * 10**9,) * 2)

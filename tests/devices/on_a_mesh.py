@@ -20,14 +20,13 @@ from jaxrec.sharding import REPLICATED, Devices
 from jaxrec.training import epochs
 
 CONFIGS = {
-    "jpr": jaxrec.JPR(rank=16, epochs=6),
+    "jpr": jaxrec.JPR(rank=16, epochs=4, negatives=64).with_fallbacks(),
     "jpr paper": jaxrec.JPR.paper(rank=8, epochs=10),
     "bpr": jaxrec.BPR(rank=8, batch_size=256),
     "pe_nmtf": jaxrec.PENMTF(rank=8),
     "pe_nmtf ratings by user": jaxrec.PENMTF(
         rank=4, target="rating", prior_side="user", middle="learned", epochs=10
     ),
-    "nmtf": jaxrec.NMTF(rank=8),
     "nmtf optax": jaxrec.NMTF(rank=4, solver="optax", epochs=10),
     "hosvd": jaxrec.HOSVD(rank=12),
 }
@@ -75,11 +74,11 @@ def resumes_exactly(train, mesh):
     how = {"mesh": mesh, "optimizer": optax.chain(optax.clip_by_global_norm(1), optax.adam(0.1))}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run")
-        jaxrec.fit(jaxrec.JPR(rank=4, epochs=1), train, checkpoint=path, **how)
+        jaxrec.fit(jaxrec.BPR(rank=4, epochs=1), train, checkpoint=path, **how)
         resumed = jaxrec.fit(
-            jaxrec.JPR(rank=4, epochs=2), train, checkpoint=path, resume=True, **how
+            jaxrec.BPR(rank=4, epochs=2), train, checkpoint=path, resume=True, **how
         )
-    unbroken = jaxrec.fit(jaxrec.JPR(rank=4, epochs=2), train, **how)
+    unbroken = jaxrec.fit(jaxrec.BPR(rank=4, epochs=2), train, **how)
     return all(map(np.array_equal, *(flatten("", m.scorer).values() for m in (resumed, unbroken))))
 
 

@@ -15,8 +15,8 @@ import pytest
 import jaxrec
 
 CASES = {
-    4: ["jpr", "bpr", "pe_nmtf", "pe_nmtf ratings by user", "hosvd", "resume"],
-    8: ["jpr paper", "nmtf", "nmtf optax", "hosvd"],
+    4: ["jpr", "pe_nmtf", "hosvd", "resume"],
+    8: ["jpr paper", "bpr", "pe_nmtf ratings by user", "nmtf optax"],
 }
 
 
@@ -35,7 +35,7 @@ def output_of(process):
     return out
 
 
-@pytest.mark.parametrize("n_devices", CASES)
+@pytest.mark.parametrize("n_devices", [4, pytest.param(8, marks=pytest.mark.slow)])
 def test_a_mesh_agrees_with_one_device_and_shares_the_memory(n_devices):
     script = Path(__file__).with_name("on_a_mesh.py")
     reports = json.loads(output_of(start(n_devices, script, *CASES[n_devices])))
@@ -63,10 +63,17 @@ def in_two_processes(*arguments):
             process.kill()
 
 
-@pytest.mark.parametrize("config", [jaxrec.JPR(rank=8), jaxrec.NMF(rank=8), jaxrec.HOSVD(rank=8)])
+@pytest.mark.parametrize(
+    "config",
+    [
+        pytest.param(jaxrec.JPR(rank=8), marks=pytest.mark.slow),
+        jaxrec.NMF(rank=8),
+        pytest.param(jaxrec.HOSVD(rank=8), marks=pytest.mark.slow),
+    ],
+)
 def test_two_processes_agree_with_one(config, tmp_path):
-    # Enough items for HOSVD's iterative solver.
-    ratings = jaxrec.synthetic_tables(701, 1700, kinds=["ratings"], items_per_user=60)["ratings"]
+    n_items = 1700 if config.name == "hosvd" else 120  # Enough for HOSVD's iterative solver.
+    ratings = jaxrec.synthetic_tables(701, n_items, items_per_user=25)["ratings"]
     for name, side in zip(
         ("train", "test"), jaxrec.split(jaxrec.read_feedback(ratings)), strict=True
     ):
@@ -116,11 +123,11 @@ def test_mistakes_with_devices_are_named(halves, model, run, tmp_path):
         assert status == 1 and mend in err
 
 
-@pytest.mark.parametrize("config", [jaxrec.JPR(rank=16), jaxrec.EASE()], ids=["jpr", "ease"])
+@pytest.mark.parametrize("config", [jaxrec.BPR(rank=8), jaxrec.EASE()], ids=["bpr", "ease"])
 def test_a_mesh_that_the_caller_has_set_does_no_harm(config, halves):
     mesh, expected = jax.make_mesh((1,), ("x",)), jaxrec.fit(config, halves[0]).recommend()
     with jax.set_mesh(mesh):
-        model = jaxrec.fit(config, halves[0], mesh=mesh if config.name == "jpr" else None)
+        model = jaxrec.fit(config, halves[0], mesh=mesh if config.name == "bpr" else None)
         lists = model.recommend(mesh=mesh)
         assert jaxrec.evaluate(model, halves[1], mesh=mesh)["ndcg@10"] > 0
     assert (lists.item == expected.item).mean() > 0.95

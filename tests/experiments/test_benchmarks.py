@@ -15,6 +15,7 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
+@pytest.mark.slow
 def test_the_command_races_peers_and_whole_processes(cache):
     flags = ["--sizes=tiny", "--tasks=item_knn,cli_help", "--repeats=1", "--nobest_blas"]
     command = [sys.executable, "-m", "experiments.benchmarks", *flags]

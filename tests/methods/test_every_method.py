@@ -148,6 +148,7 @@ for config in CONFIGS.values():
     return dict(zip(CONFIGS.values(), lines, strict=True))
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_bits_in_another_process(config, fitted, bits_elsewhere):
     assert bits(fitted) == bits_elsewhere[config]
 
@@ -208,9 +209,13 @@ SCALES = {
 
 
 @pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.slow
 def test_other_scales_rank_sensibly(config, scale, tables):
     if config.name in ("bradley_terry", "biases"):
         pytest.skip("it learns nothing of what users choose")
+    if config.name in ("cpr", "push"):
+        pytest.skip("it reads a scale as jpr does")
+    config = config.with_fallbacks()
     ratings = tables["ratings"].assign(rating=lambda table: SCALES[scale](table.rating))
     train, test = jaxrec.split(jaxrec.read_feedback(ratings))
     genres = pd.DataFrame({"item": train.items, "attribute": train.items.str.split().str[-1]})

@@ -34,7 +34,11 @@ def answers(config):
     )
 
 
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.name)
+@pytest.mark.parametrize(
+    "config",
+    [CONFIGS[0], *(pytest.param(c, marks=pytest.mark.slow) for c in CONFIGS[1:])],
+    ids=lambda config: config.name,
+)
 def test_double_precision_changes_only_the_rounding(config):
     single = answers(config)
     jax.config.update("jax_enable_x64", True)

@@ -23,7 +23,7 @@ def numbered(frame):
 
 def test_faiss_finds_the_lists_of_the_model(halves):
     faiss = pytest.importorskip("faiss")
-    model = jaxrec.fit(jaxrec.JPR(rank=16, neighbour_weight=0), halves[0])
+    model = jaxrec.fit(jaxrec.JPR(rank=16, neighbour_weight=0).with_fallbacks(), halves[0])
     vectors = model.vectors()
     index = faiss.IndexFlatIP(vectors.item_vectors.shape[1])
     index.add(vectors.item_vectors)

@@ -100,13 +100,13 @@ def test_a_wrapped_function_lists_predicts_and_explains(sides, tmp_path):
 def test_a_plain_subclass_tunes_compares_saves_and_loads(sides, tmp_path):
     train, test = sides
     space = {"loss": [doubled, "reverse_height"], "spare": (1, 3)}
-    tuned = jaxrec.tune(Doubled(epochs=2), train, trials=2, space=space)
+    tuned = jaxrec.tune(Doubled(epochs=2).with_fallbacks(), train, trials=2, space=space)
     assert type(tuned.config) is Doubled and tuned.trials.spare.between(1, 3).all()
-    model = jaxrec.fit(Doubled(epochs=2), train)
+    model = jaxrec.fit(Doubled(epochs=2).with_fallbacks(), train)
     model.save(tmp_path / "m")
     loaded = jaxrec.load(tmp_path / "m")
     assert loaded.config == model.config and loaded.recommend().equals(model.recommend())
-    result = jaxrec.compare([Doubled(epochs=2), "popularity"], train, test=test)
+    result = jaxrec.compare([Doubled(epochs=2).with_fallbacks(), "popularity"], train, test=test)
     assert result.runs.method.tolist() == ["Doubled", "popularity"]
 
 

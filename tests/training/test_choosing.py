@@ -85,6 +85,7 @@ def survey(n_users=1000):
     return pd.DataFrame(rows, columns=["user", "winner", "loser"])
 
 
+@pytest.mark.slow
 def test_only_a_survey_leaves_choice_out(tables):
     def weight(**sources):
         return fit(JPR(rank=16, epochs=1), read_feedback(**sources)).config.choice_weight
@@ -108,7 +109,14 @@ def swamped():
     return train, test, evaluate(fit(jaxrec.Popularity(), train), test)["ndcg@10"]
 
 
-@pytest.mark.parametrize("name", ["jpr", "hosvd", "nmf", "nmtf", "pe_nmtf"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "hosvd",
+        "nmf",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("jpr", "nmtf", "pe_nmtf")),
+    ],
+)
 def test_dislikes_never_swamp_a_method(name, swamped):
     train, test, popular = swamped
     model = fit(config_named(name, rank=16), train)

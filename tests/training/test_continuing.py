@@ -55,6 +55,7 @@ def test_new_feedback_alone_adds_to_a_saved_model(config, story, tmp_path):
 
 
 @pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+@pytest.mark.slow
 def test_one_more_epoch_stays_near_the_model(config, story):
     train = read_feedback(story[0], aspects=story[2])
     start, once = fit(config, train), dataclasses.replace(config, epochs=1)

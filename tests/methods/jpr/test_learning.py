@@ -57,7 +57,10 @@ def test_each_kind_of_feedback_teaches_alone(kind, halves, popular):
     }
     test = read_feedback(halves[1].to_frame(), scale=(1, 5))
     train = read_feedback(**sources[kind])
-    assert evaluate(fit(JPR(rank=16), train), test)["ndcg@10"] > 1.5 * popular["ndcg@10"]
+    assert (
+        evaluate(fit(JPR(rank=16).with_fallbacks(), train), test)["ndcg@10"]
+        > 1.5 * popular["ndcg@10"]
+    )
     liking = fit(JPR(rank=16, choice_weight=0), train)
     assert evaluate(liking, halves[1])["pair_accuracy"] > 0.65
 

@@ -126,4 +126,6 @@ def test_mistakes_are_named(walks, sides):
         jaxrec.fit(NEXT, jaxrec.read_feedback(walks[["user", "item"]]))
     with pytest.raises(InputError, match='for target="next"'):
         JPR(recent_weight=1)
-    assert 'target="next"' in str(jaxrec.compare([JPR(rank=16)], sides[0], by="last"))
+    assert 'target="next"' in str(
+        jaxrec.compare([JPR(rank=16, epochs=1).with_fallbacks()], sides[0], by="last")
+    )

@@ -156,12 +156,14 @@ def test_what_is_missing_is_named(sides):
 
 
 @pytest.mark.real_data
+@pytest.mark.slow
 def test_reviews_alone_give_a_model_that_aspects_help_to_explain(real_data):
     feedback = jaxrec.read_feedback(reviews=real_data / "amazon" / "instruments-reviews.json.gz")
     assert jaxrec.fit(PENMTF(), feedback).aspect_share(5) > 0.25
 
 
 @pytest.mark.real_data
+@pytest.mark.slow
 def test_genres_cost_next_to_nothing(real_data):
     folder = real_data / "movielens"
     feedback = jaxrec.read_feedback(folder / "100k.csv.gz", item_attributes=folder / "u.item")
