@@ -58,7 +58,7 @@ def fit(
         config: the method and its settings, such as `jaxrec.JPR(rank=64)`. Those that are None are
             chosen by a trial run on part of `train`, or taken from `start_from`.
         train: from `jaxrec.read_feedback`.
-        seed: one seed gives the same model, bit for bit, on one machine.
+        seed: one seed gives the same model, bit for bit, on one machine's CPUs.
         optimizer: any optax transformation, in place of the config's optimizer and rate.
         validation: feedback to evaluate after each epoch. The best epoch's model is returned.
             Or the share of each user's pairs to hold out for that, after which the model is
