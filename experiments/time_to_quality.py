@@ -38,8 +38,6 @@ GRIDS = {
         [1, 2, 3, 4, 6, 8, 11, 15, 20],
     ),
 }
-# With fewer likes than this, the peers run five times as many epochs.
-_FEW_LIKES = 200_000
 _OUR_EPOCHS = 1, 2, 4, 15
 # A peer has reached its best when it has this share of it.
 _NEARLY = 0.995
@@ -66,8 +64,6 @@ def curve(
 def tuned(peer: str, train: pd.DataFrame, best: dict, cache: Path) -> dict:
     """The peer's best settings on validation pairs, judged half way through its epochs."""
     grid, epochs = GRIDS[peer]
-    if len(_relevant(train, best)) < _FEW_LIKES:
-        epochs = [*epochs, *(factor * epochs[-1] for factor in (2, 3, 5))]
     shared = {name: best[name] for name in best.keys() & {"liked_from"}}
     if not cache.exists():
         hidden = train.sample(frac=0.1, random_state=0)
