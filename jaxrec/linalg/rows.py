@@ -107,6 +107,12 @@ def column_degrees(matrix: sparse.csr_array) -> np.ndarray:
     return np.bincount(matrix.indices, minlength=matrix.shape[1])
 
 
+def inverse_document_frequencies(counts: sparse.csr_array) -> np.ndarray:
+    """Each column's log((n + 1) / degree), where n rows have any entry."""
+    n_documents = np.count_nonzero(np.diff(counts.indptr))
+    return np.log((n_documents + 1) / np.maximum(column_degrees(counts), 1))
+
+
 def degree_scales(degrees: np.ndarray, power: float) -> np.ndarray:
     """degree^-power, where a degree of 0 counts as 1."""
     return (np.maximum(degrees, 1.0) ** -power).astype(np.float32)

@@ -46,6 +46,12 @@ def popularity_prior() -> Any:
     return open_setting(0.0, "Weight in a score of the share of users who like the item.")
 
 
+def quotations_switch() -> Any:
+    """The setting `quotations`, which says whether a model keeps any text of the reviews."""
+    meaning = "Whether the model keeps sentences of the reviews, for explanations to quote."
+    return setting(False, meaning)
+
+
 def memory_limit() -> Any:
     """The setting `max_bytes`, above which work is refused."""
     meaning = "Refuse work that needs more memory on a device; 0 means all that is free."

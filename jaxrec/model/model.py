@@ -162,16 +162,15 @@ class Model:
             users = allowed.user.unique()
         if exclude is not None and not isinstance(exclude, Feedback):
             exclude = arguments.ids_or_table(exclude, "exclude", self.items)
-        language, names = reasons.language_of(explain), None
-        if item_table is not None:
-            item_table = read_item_table(item_table, self.items)
-            names = reasons.names_in(item_table) if language else None
+        language = reasons.language_of(explain)
+        details = None if item_table is None else read_item_table(item_table, self.items)
+        names = reasons.names_in(details) if language and details is not None else None
         choice = _Choice(k, allowed, exclude, include_seen, mesh, language, names)
         if history is None:
             lists = self._recommend(users, choice)
         else:
             lists = self._recommend_from(history, users, choice)
-        return self._presented(lists, "item", item_table, integer_ids)
+        return self._presented(lists, "item", details, integer_ids)
 
     @outside_any_mesh
     def predict(self, pairs: Any, *, integer_ids: bool = False) -> pd.DataFrame:
@@ -200,7 +199,8 @@ class Model:
         itself = sparse.csr_array((np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)), shape)
         found = Search(Sum({"": self.scorer.similarity()})).top_k(rows, k, itself)
         lists = tables.lists_of("item", self.items, rows, "similar", self.items, *found)
-        return self._presented(lists, "similar", item_table, integer_ids)
+        details = None if item_table is None else read_item_table(item_table, self.items)
+        return self._presented(lists, "similar", details, integer_ids)
 
     def explain(self, user: Any, item: Any, *, item_table: Any = None) -> pd.DataFrame:
         """The parts of one score, as a frame whose `contribution` column adds up to it.
@@ -333,10 +333,9 @@ class Model:
         )
 
     def _presented(
-        self, table: pd.DataFrame, column: str, item_table: Any, integer_ids: bool
+        self, table: pd.DataFrame, column: str, details: pd.DataFrame | None, integer_ids: bool
     ) -> pd.DataFrame:
-        if item_table is not None:
-            details = read_item_table(item_table, self.items)
+        if details is not None:
             table = tables.with_details(table, table[column], details)
         if not integer_ids:
             return table

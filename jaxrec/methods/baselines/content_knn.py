@@ -10,7 +10,7 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
-from jaxrec.linalg.rows import column_degrees, unit_sparse_rows
+from jaxrec.linalg.rows import inverse_document_frequencies, unit_sparse_rows
 from jaxrec.methods.base import ClosedForm
 from jaxrec.methods.baselines.config import ContentKNN
 from jaxrec.methods.blocks import Block, Blocks
@@ -40,8 +40,7 @@ def solve(config: ContentKNN, feedback: Feedback, key: jax.Array, mesh: Mesh | N
 
 
 def _tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    n_described = np.count_nonzero(np.diff(counts.indptr))
-    idf = np.log((n_described + 1) / np.maximum(column_degrees(counts), 1))
+    idf = inverse_document_frequencies(counts)
     return unit_sparse_rows(counts @ sparse.diags_array(idf, format="csr"))
 
 

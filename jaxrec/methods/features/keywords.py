@@ -22,7 +22,12 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.words import count_words, is_word, quoted
-from jaxrec.linalg.rows import column_degrees, degree_scales, unit_sparse_rows
+from jaxrec.linalg.rows import (
+    column_degrees,
+    degree_scales,
+    inverse_document_frequencies,
+    unit_sparse_rows,
+)
 from jaxrec.methods.blocks import Block
 from jaxrec.methods.features.columns import MOST_DENSE_ASPECTS, Columns, attribute_values, commonest
 from jaxrec.methods.features.frozen import MOST_REASONS
@@ -75,10 +80,9 @@ class Keywords(Neighbours, Block):
             rare = set(aspects.unique()) - set(commonest(aspects, MOST_DENSE_ASPECTS))
             names = names.union(quoted(sorted(rare)))
         counts = _counts(feedback, texts, names)
-        frequencies = column_degrees(counts)
-        idf = np.log((np.count_nonzero(np.diff(counts.indptr)) + 1) / np.maximum(frequencies, 1))
         # A word that only one item has links it to no other.
-        idf = (idf * (~is_word(names) | (frequencies > 1))).astype(np.float32)
+        is_useful = ~is_word(names) | (column_degrees(counts) > 1)
+        idf = (inverse_document_frequencies(counts) * is_useful).astype(np.float32)
         rows = _rows(counts, names, idf)
         if not (used := np.unique(rows.indices)).size:
             return None

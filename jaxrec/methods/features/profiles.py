@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
-from jaxrec.linalg.rows import degree_scales, unit_rows
+from jaxrec.linalg.rows import degree_scales, inverse_document_frequencies, unit_rows
 from jaxrec.memory import DEFAULT_MAX_BYTES, require_fit
 from jaxrec.methods.features.columns import (
     MOST_DENSE_ASPECTS,
@@ -205,5 +206,4 @@ def _mentions(feedback: Feedback, known: list[str] | None) -> pd.DataFrame:
 
 
 def _idf(mentioned: np.ndarray) -> np.ndarray:
-    described = mentioned.any(1).sum()
-    return np.log((described + 1) / np.maximum(mentioned.sum(0), 1)).astype(np.float32)
+    return inverse_document_frequencies(sparse.csr_array(mentioned)).astype(np.float32)

@@ -11,6 +11,7 @@ from jaxrec.methods.config import (
     dislikes_switch,
     memory_limit,
     open_setting,
+    quotations_switch,
     setting,
 )
 
@@ -161,9 +162,7 @@ class JPR(PairwiseConfig):
     aspect_shrinkage: float = setting(
         3.0, "Penalty of users' weights for aspects, relative to an average one's.", at_least=0.01
     )
-    quotations: bool = setting(
-        False, "Whether the model keeps sentences of the reviews, for explanations to quote."
-    )
+    quotations: bool = quotations_switch()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -88,7 +88,7 @@ def _estimator(
             return _shared_gradients(total, params, batch, batch.negatives)
 
         real = jnp.arange(width) * n_batches + number < size[0]
-        loss, gradients = _in_groups(on_group, group, term, bits.T, real)
+        loss, gradients = _for_each_group(on_group, group, term, bits.T, real)
         if divisors.users is not None:
             at_rows = jax.tree.map(rows, divisors, gradients.positions)
             gradients = optimizers.preconditioned(gradients, at_rows)
@@ -109,7 +109,7 @@ def _estimator(
     return estimate
 
 
-def _in_groups(function: Callable[..., Any], size: int, *examples: Any) -> Any:
+def _for_each_group(function: Callable[..., Any], size: int, *examples: Any) -> Any:
     """The function of all the examples, or if they are more than `size`, of each such group."""
     if len(jax.tree.leaves(examples)[0]) == size:
         return function(*examples)

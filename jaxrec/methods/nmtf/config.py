@@ -11,6 +11,7 @@ from jaxrec.methods.config import (
     memory_limit,
     open_setting,
     popularity_prior,
+    quotations_switch,
     setting,
 )
 
@@ -189,9 +190,7 @@ class PriorConfig(TriFactorizationConfig):
     prior_power: float = setting(
         0.5, "For ranking, a frozen row grows with its count to this power.", at_most=1
     )
-    quotations: bool = setting(
-        False, "Whether the model keeps sentences of the reviews, for explanations to quote."
-    )
+    quotations: bool = quotations_switch()
 
     @property
     def is_transposed(self) -> bool:
