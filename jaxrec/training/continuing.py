@@ -64,6 +64,7 @@ def _check_descriptions(feedback: Feedback, start: Model) -> None:
         raise InputError("The model was trained with attributes. Give them again.")
     if (frozen := frozen_in(start.scorer)) is None:
         return
+    frozen.vocabulary.check_extractor(feedback)
     lost = (frozen.praise + frozen.complaints).any(1)
     for kind in feedback.tables.keys() & DESCRIBING:
         items = feedback.tables[kind].item.to_numpy()

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import jaxrec
+
 MINER = """
 limit = 3
 def extract(text):
@@ -78,3 +80,27 @@ def test_a_record_never_imports_an_extractor(run, folder):
     assert run("compare", repeat="run.json")[0] == 0
     assert "Leave out --extractor" in run("compare", repeat="run.json", **own)[2]
     assert "my_miner" not in sys.modules
+
+
+def first_word(text):
+    return [(text.split()[0], "fine", 1)]
+
+
+@pytest.mark.parametrize(
+    ("config", "use"),
+    [
+        (jaxrec.FENMTF(rank=2, epochs=1), jaxrec.Model.add_items),
+        (jaxrec.JPR(rank=8, epochs=1), jaxrec.Model.add_items),
+        (jaxrec.FENMTF(rank=2, epochs=1, prior_side="user"), jaxrec.Model.fold_in),
+        (jaxrec.FENMTF(rank=2, epochs=1), lambda m, new: jaxrec.fit(m.config, new, start_from=m)),
+    ],
+)
+def test_the_built_in_extractor_never_stands_in_for_ones_own(folder, config, use):
+    jaxrec.fit(config, jaxrec.read_feedback(reviews="reviews.csv", extractor=first_word)).save("m")
+    with (folder / "reviews.csv").open("a") as file:
+        file.write("new,i1,tapa1 muy buena,5\nnew,fresh,tapa1 muy buena,5\n")
+    model = jaxrec.load("m")
+    later = use(model, jaxrec.read_feedback(reviews="reviews.csv", extractor=first_word))
+    assert later.scorer.shape != model.scorer.shape
+    with pytest.raises(jaxrec.InputError, match="Give --extractor"):
+        use(model, jaxrec.read_feedback(reviews="reviews.csv"))

@@ -28,11 +28,24 @@ _BELOW_ZERO = " (below 0)"
 
 
 class Vocabulary(NamedTuple):
-    """The names of the aspects and attributes of training, and each aspect's IDF."""
+    """The names of the aspects and attributes of training, and each aspect's IDF.
+
+    Attributes:
+        needs_extractor: whether an extractor of the user's own mined the reviews.
+    """
 
     aspects: np.ndarray
     attributes: np.ndarray
     idf: np.ndarray
+    needs_extractor: bool = False
+
+    def check_extractor(self, feedback: Feedback) -> None:
+        """Refuses reviews that the built-in extractor would mine in place of the user's."""
+        if self.needs_extractor and "reviews" in feedback.tables and feedback.extractor is None:
+            raise InputError(
+                "The model was trained with an extractor of your own, which it does not hold. "
+                "Give --extractor (in Python, extractor=) again with these reviews."
+            )
 
 
 class Encoding(NamedTuple):
@@ -95,6 +108,8 @@ def describe(
         narrow: whether to leave out what `Keywords` and `Embeddings` hold.
         quotations: whether the evidence is to hold sentences of the reviews.
     """
+    if vocabulary is not None:
+        vocabulary.check_extractor(feedback)
     ids = feedback.items if owner == "item" else feedback.users
     mentions = _mentions(feedback, None if vocabulary is None else vocabulary.aspects.tolist())
     aspects, attributes, *_ = vocabulary or _names(feedback, owner, mentions, narrow)
@@ -116,7 +131,10 @@ def describe(
     if owner == "item":
         reviews = feedback.tables.get("reviews") if quotations else None
         evidence = Evidence.of(mentions, praise > complaints, reviews)
-    vocabulary = vocabulary or Vocabulary(aspects, attributes, _idf(praise + complaints > 0))
+    is_own = "reviews" in feedback.tables and feedback.extractor is not None
+    vocabulary = vocabulary or Vocabulary(
+        aspects, attributes, _idf(praise + complaints > 0), is_own
+    )
     values = _values(feedback, owner, attributes.tolist())
     return Description(praise, complaints, values, vocabulary, evidence)
 
