@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -88,14 +89,27 @@ def evaluate(load: Workload) -> list[Row]:
 
 
 def save_and_load(load: Workload) -> list[Row]:
-    """A model to a file and back. implicit's holds neither ids nor the seen items."""
+    """A model to a file and back. implicit's lacks ids and histories, and is not flushed."""
     model = load.trained("als")
-    peer = _as_implicit(model)
+    peer, seen = _as_implicit(model), sparse.csr_matrix(model.seen, dtype=np.float32)
+
+    def with_the_rest() -> object:
+        """All that implicit needs to recommend, on the disk."""
+        paths = [path.with_name(f"{name}.npz") for name in ("factors", "seen", "ids")]
+        peer.save(paths[0])
+        sparse.save_npz(paths[1], seen, compressed=False)
+        np.savez(paths[2], *(ids.to_numpy(str) for ids in (model.users, model.items)))
+        for each in paths:
+            with each.open("rb+") as file:
+                os.fsync(file.fileno())
+        return peer.load(paths[0]), sparse.load_npz(paths[1]), dict(np.load(paths[2]))
+
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.npz")
         calls = {
             OURS: lambda: model.save(path) or jaxrec.load(path),
             "implicit": lambda: peer.save(path) or peer.load(path),
+            "implicit, with the rest": with_the_rest,
         }
         return race(calls, load.repeats, lambda _: f"{path.stat().st_size / 1e6:.3g} MB")
 

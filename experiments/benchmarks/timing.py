@@ -21,6 +21,8 @@ OURS = "jaxrec"
 # A turn lasts at least the first number of seconds. A library takes no more turns after the second,
 # except that we take one after compiling, unless the first call took the third.
 _TURN, _ENOUGH, _TOO_LONG = 0.1, 8, 30
+# BLAS threads spin for a while after a call, which would slow the next library's turn.
+_REST = 0.15
 # A child's peak memory starts from its parent's, so commands are started by this small process.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -78,6 +80,7 @@ def race(
     for turn in range(repeats):
         for name, call in calls.items():
             if spent[name] < (_TOO_LONG if name.startswith(OURS) and not turn else _ENOUGH):
+                time.sleep(_REST)
                 start = time.perf_counter()
                 while time.perf_counter() - start < _TURN:
                     later[name].append(timed(call).seconds)

@@ -22,11 +22,7 @@ def item_roles(table: pd.DataFrame) -> list[str]:
 
 def without_earlier(table: pd.DataFrame, among: np.ndarray | None = None) -> pd.DataFrame:
     """Keeps the latest row of each (user, item), by time or else by order, `among` those marked."""
-    keys = pair_keys(table if among is None else table[among])
-    keys.sort()
-    repeated = keys[1:][keys[1:] == keys[:-1]]
-    del keys
-    if not len(repeated):
+    if not len(repeated := _repeated_keys(table if among is None else table[among])):
         return table
     is_repeat = pd.Index(pair_keys(table), copy=False).isin(repeated)
     repeats = np.flatnonzero(is_repeat if among is None else is_repeat & among)
@@ -35,6 +31,18 @@ def without_earlier(table: pd.DataFrame, among: np.ndarray | None = None) -> pd.
     keep = np.ones(len(table), bool)
     keep[repeats] = ~pd.Index(pair_keys(table.iloc[repeats])).duplicated(keep="last")
     return select_rows(table, keep)
+
+
+def _repeated_keys(table: pd.DataFrame) -> np.ndarray:
+    """The `pair_keys` that occur more than once. They are sorted in as few bytes as will do."""
+    users, items = table.user.to_numpy(), table.item.to_numpy()
+    width = int(items.max(initial=0)) + 1
+    cells = users.astype(np.uint32 if width * (int(users.max(initial=0)) + 1) < 2**32 else np.int64)
+    cells *= width
+    np.add(cells, items, out=cells, casting="unsafe")
+    cells.sort()
+    users, items = np.divmod(cells[1:][cells[1:] == cells[:-1]].astype(np.int64), width)
+    return users << 32 | items
 
 
 def pair_keys(table: pd.DataFrame, role: str = "item") -> np.ndarray:

@@ -120,7 +120,7 @@ def _is_direct(wide: sparse.csr_array, rank: int, max_size: int, max_bytes: floa
 
 def _solve_directly(wide: sparse.csr_array) -> _Solution:
     precise = wide.astype(float)  # A cell of the Gram matrix can sum millions of products.
-    eigenvalues, leading = lazy_eigh((precise @ precise.T).toarray(), wide.dtype)
+    eigenvalues, leading = lazy_eigh(precise @ precise.T, wide.dtype)
     return singular_values_from(eigenvalues), leading
 
 

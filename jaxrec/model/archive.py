@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import math
 import os
 import struct
 import tokenize
@@ -11,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ _LARGE_MEMBER = 2**14
 _BEFORE_LENGTHS = 26
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError),
-    *(SyntaxError, tokenize.TokenError, LookupError, TypeError, ValueError),
+    *(SyntaxError, tokenize.TokenError, LookupError, TypeError, ValueError, OverflowError),
 )
 
 
@@ -60,48 +59,42 @@ def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
-def _read(file: Any, noun: str, version_name: str, newest: int) -> dict[str, np.ndarray]:
+def _read(file: IO[bytes], noun: str, version_name: str, newest: int) -> dict[str, np.ndarray]:
     if file.read(2) != b"PK":
         raise InputError(f"it is not a jaxrec {noun}, which is an .npz file.")
-    file.seek(0)
-    with np.load(file) as archive:
-        if not {version_name, "header"} <= set(archive):
+    with zipfile.ZipFile(file) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        if not {version_name, "header"} <= members.keys():
             raise InputError(f"it is an .npz file, but not a jaxrec {noun}.")
-        claimed = sum(_claimed_bytes(archive.zip, name) for name in archive.zip.namelist())
+        claimed = sum(member.file_size for member in members.values())
         if claimed > _MOST_EXPANSION * (size := os.fstat(file.fileno()).st_size):
             raise InputError(
                 f"it claims {gigabytes(claimed)} of arrays in {size:,} bytes, so it is damaged. "
                 "Copy it again, or train again."
             )
-        if (version := int(archive[version_name])) > newest:
+        if (version := int(_array(_content(file, archive, members[version_name])))) > newest:
             raise InputError(
                 f"its format version {version} is newer than this jaxrec's {newest}. "
                 "Upgrade jaxrec."
             )
-        return {name: _array(file, archive, name) for name in archive}
+        return {name: _array(_content(file, archive, member)) for name, member in members.items()}
 
 
-def _array(file: Any, archive: Any, name: str) -> np.ndarray:
-    """Reads a member straight into its array, where NumPy would copy it piece by piece."""
-    member = archive.zip.getinfo(f"{name}.npy")
+def _content(file: IO[bytes], archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    """A member's bytes, read straight into place, where `np.load` would copy them in pieces."""
     if member.compress_type != zipfile.ZIP_STORED or member.file_size < _LARGE_MEMBER:
-        return archive[name]
+        return np.frombuffer(bytearray(archive.read(member)), np.uint8)
     file.seek(member.header_offset + _BEFORE_LENGTHS)
     file.seek(sum(struct.unpack("<2H", file.read(4))), os.SEEK_CUR)
     content = np.fromfile(file, np.uint8, member.file_size)
     if zlib.crc32(content.data) != member.CRC:
-        raise zipfile.BadZipFile(f"Bad CRC-32 for {name}")
+        raise zipfile.BadZipFile(f"Bad CRC-32 for {member.filename}")
+    return content
+
+
+def _array(content: np.ndarray) -> np.ndarray:
+    """The array in the bytes of an `.npy` file. It is a view, so no header can make it larger."""
     head = io.BytesIO(content[:_LARGE_MEMBER].data)
-    shape, is_fortran, dtype = _layout(head)
+    np.lib.format.read_magic(head)
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(head)
     return content[head.tell() :].view(dtype).reshape(shape, order="F" if is_fortran else "C")
-
-
-def _layout(member: Any) -> tuple[tuple[int, ...], bool, np.dtype]:
-    np.lib.format.read_magic(member)
-    return np.lib.format.read_array_header_1_0(member)
-
-
-def _claimed_bytes(archive: zipfile.ZipFile, name: str) -> int:
-    with archive.open(name) as member:
-        shape, _, dtype = _layout(member)
-    return abs(math.prod(shape)) * max(dtype.itemsize, 1)

@@ -3,6 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.tree_util import Partial
+from scipy import sparse
 
 from jaxrec.errors import InputError
 from jaxrec.linalg.eigh import lazy_eigh
@@ -80,7 +81,7 @@ def test_each_dense_solver_recovers_a_planted_spectrum(size, backend, monkeypatc
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     planted = np.linspace(1, 0, size)
     matrix = with_spectrum(planted)
-    values, leading = lazy_eigh(matrix, np.dtype("float32"))
+    values, leading = lazy_eigh(sparse.csr_array(matrix), np.dtype("float32"))
     vectors = leading(7)
     np.testing.assert_allclose(values, planted, atol=1e-5)
     np.testing.assert_allclose(vectors.T @ matrix @ vectors, np.diag(planted[:7]), atol=1e-5)

@@ -94,7 +94,7 @@ def test_a_claim_of_huge_arrays_is_refused_unread(saved, shape):
     with zipfile.ZipFile(saved, "a") as file, file.open("scorer/huge.npy", "w") as member:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(member, header)
-    with pytest.raises(InputError, match=r"claims .* GB"):
+    with pytest.raises(InputError, match="damaged"):
         jaxrec.load(saved)
 
 

@@ -21,6 +21,9 @@ _NUMERIC_DATE = r"(?<![\d./:-])(\d{1,2})[./-](\d{1,2})[./-](\d{2,4})"
 
 def ids(table: Table, role: str) -> pd.Categorical:
     codes, values = _distinct(table, role)
+    if values.dtype.kind in "iu":  # Distinct whole numbers stay distinct as text.
+        names = pd.Index(list(map(str, values.tolist())), object)
+        return pd.Categorical.from_codes(codes, names, validate=False)
     names = as_ids(values.to_numpy())
     if table.from_file and len(names) and all(map(_is_whole_float, names)):
         names = names.str.removesuffix(".0")  # How pandas saves whole numbers once one is missing.

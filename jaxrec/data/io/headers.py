@@ -89,10 +89,12 @@ def find_header(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> He
     DuckDB's own guess takes a title or one bad row as a sign of another separator, and so returns
     a wrong table. A header that names our columns is firmer evidence.
     """
+    fewest = min(len(schema.required) for schema in schemas)
     heads = [
         Head(n + 1, row, positions, separator)
         for separator, rows in splits.items()
         for n, row in enumerate(rows)
+        if len(row) >= fewest
         # Any sentence splits at its spaces, so the next row must bear such a header out.
         if separator != " " or all(len(below) == len(row) for _, below in _filled(rows, n)[:2])
         if (positions := match_columns(row, schemas, layout.columns, layout.scope))

@@ -1,7 +1,10 @@
 """Reading delimited text, JSON and Parquet with DuckDB, which is slow to import."""
 
 import contextlib
+import functools
 import glob
+import itertools
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -78,10 +81,16 @@ def scan_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
         return _fetch(database.sql(f"SELECT {', '.join(wanted)} FROM {call}"))
 
 
+@functools.cache
+def _engine(process_id: int) -> DuckDBPyConnection:
+    """Starting one takes as long as reading a small file. Its threads do not survive a fork."""
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
 @contextlib.contextmanager
 def _database() -> Iterator[DuckDBPyConnection]:
     try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        with _engine(os.getpid()).cursor() as database:
             database.execute("SET enable_progress_bar = false")
             yield database
     except duckdb.Error as error:
@@ -174,23 +183,24 @@ def _fetch(rows: DuckDBPyRelation, layout: Layout | None = None) -> pd.DataFrame
     """Text comes back as numbers where that loses nothing, and otherwise as categories."""
     texts = [role for role, kind in zip(rows.columns, rows.types, strict=True) if kind == "VARCHAR"]
     quick = {role: f'"{role}"' for role in rows.columns if role not in texts}
-    for role in () if layout and layout.thousands else texts:
-        ways = (way.format(f'"{role}"') for way in _SHORTCUTS.get(role, ()))
-        if way := next((way for way in ways if _takes_all(rows.limit(1000), role, way)), None):
-            quick[role] = way
+    ways = {
+        way.format(f'"{role}"'): role
+        for role in (() if layout and layout.thousands else texts)
+        for way in reversed(_SHORTCUTS.get(role, ()))
+    }
+    quick |= {ways[way]: way for way in _taking_all(rows.limit(1000), ways)}
     columns = _arrays(rows, quick)
-    slow = [
-        role
-        for role in texts
-        if role not in quick
-        or (np.ma.is_masked(columns[role]) and not _takes_all(rows, role, quick[role]))
-    ]
+    gapped = {quick[r]: r for r in texts if r in quick and np.ma.is_masked(columns[r])}
+    exact = quick.keys() - gapped.values() | {gapped[way] for way in _taking_all(rows, gapped)}
+    slow = [role for role in texts if role not in exact]
     columns |= _categories(rows, slow)
     return pd.DataFrame({role: columns[role] for role in rows.columns}, copy=False)
 
 
-def _takes_all(rows: DuckDBPyRelation, role: str, way: str) -> bool:
-    return rows.aggregate(f'count("{role}") = count({way})').fetchall()[0][0]
+def _taking_all(rows: DuckDBPyRelation, ways: dict[str, str]) -> list[str]:
+    """Those of these shortcuts that take every cell of their roles, found in one scan."""
+    tests = ", ".join(f'count("{role}") = count({way})' for way, role in ways.items())
+    return list(itertools.compress(ways, rows.aggregate(tests).fetchall()[0])) if ways else []
 
 
 def _arrays(rows: DuckDBPyRelation, expressions: dict[str, str]) -> dict:

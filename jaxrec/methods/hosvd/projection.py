@@ -3,6 +3,8 @@
 Training users, new users and the single items of an explanation all go through that one map.
 """
 
+import itertools
+import math
 from typing import NamedTuple
 
 import jax
@@ -10,8 +12,8 @@ import numpy as np
 from jax.sharding import Mesh
 from scipy import sparse
 
+from jaxrec.linalg.eigh import product
 from jaxrec.linalg.hosvd import Basis, Cut, decompose
-from jaxrec.linalg.tucker import core_of
 from jaxrec.memory import require_fit
 from jaxrec.methods.hosvd.config import HOSVD
 from jaxrec.methods.hosvd.tensor import Tensor
@@ -63,8 +65,10 @@ def fit_projection(
         )
 
     cuts = _cuts(config)
-    bases = bases_of(_with_shared_level(config, tensor, n_levels), {_ITEMS: cuts.pop(_ITEMS)})
-    bases |= bases_of(tensor, cuts)
+    of_items = {_ITEMS: cuts.pop(_ITEMS)}
+    bases = bases_of(tensor, cuts) | bases_of(
+        _with_shared_level(config, tensor, n_levels), of_items
+    )
     if _LEVELS in bases:
         level_mix = level_mix @ bases[_LEVELS].vectors @ bases[_LEVELS].vectors.T
     # The gain is a ridge's to the fourth power, which keeps less of the noise than a ridge does.
@@ -80,11 +84,26 @@ def fit_projection(
         config.max_bytes,
         "Lower user_rank",
     )
-    by_user = _user_unfolding(tensor, n_users, n_items, columns)
-    loadings = by_user.T @ (vectors / values**2).astype(np.float32)
-    factors = vectors, level_mix.T, item_vectors
-    core = core_of(np.stack(tensor[:3], dtype=np.int64), tensor.values, factors, config.max_bytes)
-    return Projection(item_vectors, level_mix, columns, loadings, np.asarray(core).swapaxes(0, 1))
+    sums = _user_unfolding(tensor, n_users, n_items, columns).T @ vectors.astype(np.float32)
+    core = _core(sums, columns, level_mix, item_vectors, config.max_bytes)
+    return Projection(item_vectors, level_mix, columns, sums / np.float32(values**2), core)
+
+
+def _core(
+    sums: np.ndarray,
+    columns: np.ndarray,
+    level_mix: np.ndarray,
+    item_vectors: np.ndarray,
+    max_bytes: float,
+) -> np.ndarray:
+    """Contracts the other two modes, given each (level, item) pair's sum of user vectors."""
+    shape = level_mix.shape[1], sums.shape[1], item_vectors.shape[1]
+    require_fit(f"A core of {shape}", 8 * math.prod(shape), max_bytes, "Lower the ranks or levels")
+    levels, items = np.divmod(columns, len(item_vectors))
+    bounds = np.searchsorted(levels, np.arange(shape[0] + 1))
+    spans = itertools.starmap(slice, itertools.pairwise(bounds))
+    by_level = np.stack([product(sums[span].T, item_vectors[items[span]]) for span in spans])
+    return product(level_mix, by_level.reshape(shape[0], -1)).reshape(-1, *shape[1:])
 
 
 def project(
@@ -93,10 +112,12 @@ def project(
     """The users' factors, `[outputs, users, rank]`."""
     n_items, rank = projection.item_vectors.shape
     _require_outputs_fit(max_bytes, len(projection.level_mix), n_users, rank)
-    if projection.columns is not None:
-        by_user = _user_unfolding(tensor, n_users, n_items, projection.columns)
-        return (by_user @ projection.loadings) @ projection.core
     factors = np.empty((len(projection.level_mix), n_users, rank), np.float32)
+    if projection.columns is not None and projection.core is not None:
+        rows = _user_unfolding(tensor, n_users, n_items, projection.columns) @ projection.loadings
+        for output, core in zip(factors, projection.core, strict=True):
+            output[:] = product(rows, core)
+        return factors
     for output, mix in zip(factors, projection.level_mix, strict=True):
         entries = tensor.values * mix[tensor.levels], (tensor.users, tensor.items)
         output[:] = sparse.csr_array(entries, (n_users, n_items)) @ projection.item_vectors
