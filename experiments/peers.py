@@ -22,13 +22,13 @@ Keep = Callable[[int, np.ndarray, np.ndarray], None]
 
 
 def implicit_als(
-    liked: sparse.csr_matrix, keep: Keep, epochs: int, alpha: float, penalty: float
+    liked: sparse.csr_matrix, keep: Keep, epochs: int, rank: int, alpha: float, penalty: float
 ) -> None:
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):  # As implicit advises; its own threads use all cores.
-        peer = AlternatingLeastSquares(128, penalty, alpha, iterations=epochs, random_state=0)
+        peer = AlternatingLeastSquares(rank, penalty, alpha, iterations=epochs, random_state=0)
         peer.fit(liked, False, lambda n, *_: keep(n + 1, peer.user_factors, peer.item_factors))
 
 

@@ -3,8 +3,9 @@
     python -m experiments.time_to_quality --splits=FOLDER --only=gowalla --cache=FOLDER --plot=F.svg
 
 Each peer first gets the best of its settings on a tenth of the training pairs, and the cache keeps
-that choice. It then trains on them all, and its factors are tested as the epochs go by. Ours is
-`jaxrec train` with a warm cache of compiled code, once for each number of epochs.
+that choice. It then trains on them all, and its factors are tested as the epochs go by. Its tuning
+is not counted. Ours is `jaxrec train` with a warm cache of compiled code: the default, which tunes
+itself in that time; the same with the settings that it chose; and item kNN.
 """
 
 import json
@@ -12,6 +13,7 @@ import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,23 +26,53 @@ from experiments.published import ndcg_of_all
 
 FLAGS = flags.FLAGS
 _ALS = (1, 5), (2, 20), (10, 20), (10, 100), (50, 100), (50, 300), (200, 300)
-_BPR = [{"rate": 0.05, "penalty": penalty} for penalty in (0.001, 0.01)]
-# For each peer, its settings, and the epochs after which it is tested.
-GRIDS = {
-    "implicit_als": (
-        [{"alpha": a, "penalty": p} for a, p in _ALS],
-        [1, 2, 3, 4, 6, 8],
+
+
+class Plan(NamedTuple):
+    """How a peer is tuned and tested.
+
+    Attributes:
+        stages: lists of settings. Each is tried with the best of the lists before it.
+        tuning_epochs: after which settings are judged.
+        epochs: after which the tuned peer is tested.
+    """
+
+    stages: list[list[dict]]
+    tuning_epochs: int
+    epochs: list[int]
+
+
+_BPR = Plan(
+    [[{"rate": 0.05, "penalty": penalty} for penalty in (0.001, 0.01)]],
+    40,
+    [10, 20, 40, 70, 100, 150],
+)
+PLANS = {
+    "implicit_als": Plan(
+        [
+            [{"rank": 128, "alpha": alpha, "penalty": penalty} for alpha, penalty in _ALS],
+            [{"rank": rank} for rank in (64, 128, 256, 512)],
+        ],
+        4,
+        [1, 2, 3, 4, 6, 8, 12],
     ),
-    "implicit_bpr": (_BPR, [10, 20, 40, 70, 100]),
-    "cornac_bpr": (_BPR, [10, 20, 40, 70, 100]),
-    "torch_softmax": (
-        [{"rate": 0.02, "temperature": temperature} for temperature in (0.08, 0.12, 0.2, 0.3)],
-        [1, 2, 3, 4, 6, 8, 11, 15, 20],
+    "implicit_bpr": _BPR,
+    "cornac_bpr": _BPR,
+    "torch_softmax": Plan(
+        [[{"rate": 0.02, "temperature": temperature} for temperature in (0.08, 0.12, 0.2, 0.3)]],
+        6,
+        [1, 2, 4, 6, 8, 11, 15, 20, 30, 40, 50],
     ),
 }
-_OUR_EPOCHS = 1, 2, 4, 15
+# On fewer pairs than this, peers need and get several times the epochs.
+_FEW_PAIRS, _MORE_EPOCHS = 200_000, 4
 # A peer has reached its best when it has this share of it.
 _NEARLY = 0.995
+_OUR_STYLES = {
+    "default": {"color": "black", "linestyle": ":"},
+    "tuned": {"color": "black", "linewidth": 2.2},
+    "item_knn": {"color": "black", "marker": "*", "linestyle": ""},
+}
 
 
 def curve(
@@ -62,41 +94,54 @@ def curve(
 
 
 def tuned(peer: str, train: pd.DataFrame, best: dict, cache: Path) -> dict:
-    """The peer's best settings on validation pairs, judged half way through its epochs."""
-    grid, epochs = GRIDS[peer]
-    shared = {name: best[name] for name in best.keys() & {"liked_from"}}
+    """The peer's best settings on validation pairs."""
+    plan, times = PLANS[peer], _MORE_EPOCHS if len(train) < _FEW_PAIRS else 1
+    found = {name: best[name] for name in best.keys() & {"liked_from"}}
     if not cache.exists():
         hidden = train.sample(frac=0.1, random_state=0)
         sides = train.drop(hidden.index), _relevant(hidden, best), best["k"]
-        brief = shared | {"keep": [epochs[len(epochs) // 2]]}
-        found = max(grid, key=lambda each: next(curve(peer, each | brief, *sides))["ndcg"])
+        found["keep"] = [times * plan.tuning_epochs]
+        for stage in plan.stages:
+            tried = [found | each for each in stage]
+            found = max(tried, key=lambda each: next(curve(peer, each, *sides))["ndcg"])
         cache.write_text(json.dumps(found))
-    return json.loads(cache.read_text()) | shared | {"keep": epochs}
+    keep = sorted({*plan.epochs, *(times * epoch for epoch in plan.epochs)})
+    return json.loads(cache.read_text()) | {"keep": keep}
 
 
-def our_curve(train: pd.DataFrame, relevant: pd.DataFrame, k: int) -> Iterator[dict]:
+def our_curves(train: pd.DataFrame, relevant: pd.DataFrame, k: int) -> Iterator[dict]:
     with tempfile.TemporaryDirectory() as folder:
         train.to_csv(path := Path(folder, "train.csv"), index=False)
         command = "-m", "jaxrec", "train", f"--ratings={path}", f"--out={folder}/model"
-        run_python(*command, "--epochs=1")
-        for epochs in _OUR_EPOCHS:
-            seconds = run_python(*command, f"--epochs={epochs}").seconds
-            ndcg = ndcg_of_all(jaxrec.load(f"{folder}/model"), relevant, k)
-            yield {"library": OURS, "epochs": epochs, "seconds": seconds, "ndcg": ndcg}
+
+        def points(library: str, flags: list[str], epochs: Sequence[int] = ()) -> Iterator[dict]:
+            runs = {n: [*flags, f"--epochs={n}"] for n in epochs} or {0: flags}
+            run_python(*command, *runs[min(runs)])
+            for n, own in runs.items():
+                seconds = run_python(*command, *own).seconds
+                ndcg = ndcg_of_all(jaxrec.load(f"{folder}/model"), relevant, k)
+                yield {
+                    "library": f"{OURS} {library}",
+                    "epochs": n,
+                    "seconds": seconds,
+                    "ndcg": ndcg,
+                }
+
+        yield from points("default", [], (1, 15))
+        chosen = jaxrec.load(f"{folder}/model").config
+        settings = [f"--{name}={getattr(chosen, name)}" for name in jaxrec.JPR().open_settings]
+        yield from points("tuned", settings, (1, 2, 4, 15))
+        yield from points("item_knn", ["--model=item_knn"])
 
 
 def summary(points: pd.DataFrame) -> pd.DataFrame:
-    """For each peer: its best NDCG, the seconds to nearly that, ours to it, and the ratio."""
-    ours, rows = points[points.library == OURS], {}
-    for peer, own in points[points.library != OURS].groupby("library", sort=False):
-        goal = _NEARLY * own.ndcg.max()
-        theirs, mine = (side.seconds[side.ndcg >= goal].min() for side in (own, ours))
-        rows[peer] = {
-            "ndcg": own.ndcg.max(),
-            "seconds": theirs,
-            "ours": mine,
-            "ratio": theirs / mine,
-        }
+    """For each peer: its best NDCG, its seconds to nearly that, and those over each of ours."""
+    is_ours, rows = points.library.str.startswith(OURS), {}
+    for peer, own in points[~is_ours].groupby("library", sort=False):
+        reached = points.seconds.where(points.ndcg >= _NEARLY * own.ndcg.max())
+        seconds = reached.groupby(points.library, sort=False).min()
+        ratios = seconds[peer] / seconds[points.library[is_ours].unique()]
+        rows[peer] = {"ndcg": own.ndcg.max(), "seconds": seconds[peer], **ratios}
     return pd.DataFrame(rows).T
 
 
@@ -109,14 +154,16 @@ def plot(points: pd.DataFrame, path: str) -> None:
     )
     for ax, (name, split) in zip(axes, splits, strict=True):
         for library, own in split.groupby("library", sort=False):
-            style = {"color": "black", "linewidth": 2.2} if library == OURS else {}
-            ax.plot(own.seconds, own.ndcg, ".-", label=library.replace("_", " "), **style)
+            style = _OUR_STYLES.get(library.removeprefix(OURS).strip(), {})
+            ax.plot(
+                own.seconds, own.ndcg, label=library.replace("_", " "), **{"marker": "."} | style
+            )
         ax.set(title=name, xscale="log", xlabel="seconds of a whole process", ylim=(0, None))
         ax.set_xticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
         ax.minorticks_off()
         ax.spines[["top", "right"]].set_visible(False)
     axes[0].set_ylabel("NDCG@20")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, bbox_inches="tight", dpi=110)
 
 
@@ -136,14 +183,14 @@ def main(_: Sequence[str]) -> None:
             pd.read_csv(next(folder.glob(f"{side}.csv*")), dtype={"user": str, "item": str})
             for side in ("train", "test")
         )
-        present = (peer for peer in GRIDS if installed(peer.partition("_")[0]))
+        present = (peer for peer in PLANS if installed(peer.partition("_")[0]))
         chosen = {peer: tuned(peer, train, best, cache / f"{name}-{peer}.json") for peer in present}
         print(name, chosen, flush=True)
         if FLAGS.only_tune:
             continue
         sides = train, _relevant(test, best), best["k"]
         points = [point for peer, each in chosen.items() for point in curve(peer, each, *sides)]
-        tables.append(pd.DataFrame([*points, *our_curve(*sides)]).assign(split=name))
+        tables.append(pd.DataFrame([*points, *our_curves(*sides)]).assign(split=name))
         print(tables[-1].round(4).to_string(), summary(tables[-1]).round(4), sep="\n", flush=True)
         pd.concat(tables).to_csv(cache / "points.csv", index=False)
     if FLAGS.plot:

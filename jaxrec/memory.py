@@ -1,7 +1,9 @@
 """Refusing work that cannot fit in memory, before it starts."""
 
 import contextlib
+import ctypes
 import functools
+import platform
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,6 +34,12 @@ def with_scratch(n_bytes: float) -> float:
 def memory_limit(max_bytes: float) -> float:
     """The given limit, or for 0, the bytes that this process can still get on its device."""
     return max_bytes or max(min(_free_bytes()), 0)
+
+
+def return_freed() -> None:
+    """Hands freed memory back to the system. glibc would keep that of all but large arrays."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _free_bytes() -> Iterator[int]:

@@ -63,12 +63,25 @@ class Devices:
         """Whether this process is the one that writes files."""
         return not self.span_processes or jax.process_index() == 0
 
-    def broadcast[T](self, value: T) -> T:
-        """The first process's number or truth value, bit for bit, in every process."""
+    @property
+    def own(self) -> np.ndarray:
+        """The numbers of this process's devices."""
+        if self.mesh is None:
+            return np.zeros(1, int)
+        return np.flatnonzero([d.process_index == jax.process_index() for d in self.mesh.devices])
+
+    def of_each_process(self, numbers: object) -> np.ndarray:
+        """Every process's numbers, bit for bit, along a new first axis. All must ask together."""
+        mine = np.asarray(numbers)[None]
         if not self.span_processes:
-            return value
-        bits = multihost_utils.broadcast_one_to_all(np.array([value], float).view(np.int32))
-        return type(value)(np.asarray(bits).view(float)[0])  # type: ignore[call-arg]
+            return mine
+        # As bytes, since JAX would narrow 64-bit numbers.
+        gathered = multihost_utils.process_allgather(np.frombuffer(mine.tobytes(), np.uint8))
+        return np.asarray(gathered).view(mine.dtype).reshape(-1, *mine.shape[1:])
+
+    def broadcast[T](self, value: T) -> T:
+        """The first process's number or truth value, in every process."""
+        return type(value)(self.of_each_process(float(value))[0])  # type: ignore[arg-type, call-arg]
 
     def replicate[T](self, arrays: T) -> T:
         """Gives every device the whole of each array."""
@@ -78,6 +91,13 @@ class Devices:
         """Gives every device an equal stretch of each array."""
         spec = PartitionSpec(*[None] * axis, _AXIS)
         return jax.tree.map(functools.partial(self.place, spec), arrays)
+
+    def shard_own(self, arrays: Any, axis: int = 0) -> Any:
+        """Like `shard`, where each process gives only the stretches of its own devices."""
+        if self.mesh is None or not self.span_processes:
+            return self.shard(arrays, axis)
+        sharding = NamedSharding(self.mesh, PartitionSpec(*[None] * axis, _AXIS))
+        return jax.tree.map(lambda x: jax.make_array_from_process_local_data(sharding, x), arrays)
 
     def shard_arguments[T](self, arrays: T) -> T:
         """Shards a compiled call's arguments. On one device, the call moves them quicker."""
@@ -198,6 +218,11 @@ class Axis:
     def spec(self) -> PartitionSpec:
         return SHARDED if self.is_sharded else REPLICATED
 
+    @property
+    def is_own(self) -> np.ndarray:
+        """For each user, whether a device of this process has that user's row."""
+        return np.isin(np.arange(int(self.size)) % self.n_shards, self.devices.own)
+
     def put(self, rows: ArrayLike, fill: float = 0) -> jax.Array:
         """Pads a table from the host, and lays it out on the devices."""
         rows = pad_to(np.asarray(rows), self.padded_size, fill)
@@ -264,13 +289,24 @@ class Layout(NamedTuple):
         return self.rows.devices
 
     def shards(self, matrix: sparse.sparray) -> list[sparse.sparray]:
-        """Each device's part of a SciPy matrix."""
+        """The part of a SciPy matrix that each of this process's devices holds."""
         if (count := self.devices.count) == 1:
             return [matrix]
         if self.columns.is_sharded:
             return [shard.T for shard in self.T.shards(matrix.T)]
         matrix = matrix.tocsr()
-        return [matrix[np.arange(n, matrix.shape[0], count)] for n in range(count)]
+        return [matrix[np.arange(n, matrix.shape[0], count)] for n in self.devices.own]
+
+    def own_rows(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        """Users x items, with the rows of other processes' users emptied."""
+        if not self.devices.span_processes:
+            return matrix
+        lengths, is_own = np.diff(matrix.indptr), self.rows.is_own
+        starts, kept = (
+            np.pad((lengths * is_own).cumsum(dtype=lengths.dtype), (1, 0)),
+            is_own.repeat(lengths),
+        )
+        return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
     def over_cells(
         self,

@@ -2,8 +2,10 @@
 
 import functools
 import os
+import socket
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -81,6 +83,29 @@ def train_comments(load: Workload) -> list[Row]:
     return _train(load, model="hosvd", comments=load.comments_file)
 
 
+def two_processes(method: str, load: Workload) -> list[Row]:
+    """`jaxrec train` for two epochs in one process, and then in two on this host."""
+    flags: dict[str, Any] = {"model": method, "ratings": load.ratings_file}
+    flags |= {} if method == "hosvd" else {"epochs": 2}
+    flags |= {"aspects": load.aspects_file} if method == "pe_nmtf" else {}
+    with _new_model_file() as out, ThreadPoolExecutor(2) as pool:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            joined = {"coordinator": f"127.0.0.1:{free.getsockname()[1]}", "processes": 2}
+        alone = _command("train", out=out, **flags)()
+        both = [
+            pool.submit(_command("train", out=out, **flags, **joined, process_id=n)) for n in (0, 1)
+        ]
+        runs = {"one process": alone} | {
+            f"{n} of two": run.result() for n, run in enumerate(both, 1)
+        }
+    return [
+        Row(
+            name, seconds, peak_gb=peak / 1e9, remark=f"{peak / alone.peak_bytes:.2f} of the memory"
+        )
+        for name, (seconds, _, peak) in runs.items()
+    ]
+
+
 def _train(load: Workload, **flags: Any) -> list[Row]:
     with _new_model_file() as out:
         calls = {OURS: _command("train", out=out, **flags)}
@@ -117,4 +142,8 @@ _USING = cli_recommend, cli_recommend_all, cli_evaluate, cli_sentiment
 _TRAINING = train_jpr_epoch, train_pe_nmtf, train_hosvd, train_comments
 TASKS = {task.__name__: task for task in _USING + _TRAINING}
 TASKS |= {f"train_{m}": functools.partial(train_beside_implicit, m) for m in ("jpr", "als")}
+TASKS |= {
+    f"two_processes_{method}": functools.partial(two_processes, method)
+    for method in ("jpr", "pe_nmtf", "hosvd")
+}
 SIZELESS_TASKS = {"cli_help": cli_help}

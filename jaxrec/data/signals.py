@@ -59,7 +59,7 @@ class Signals:
         grades.flags.writeable = signs.flags.writeable = False
         return cls(seen, grades, signs, tables.get("comparisons"))
 
-    @functools.cached_property
+    @property
     def users(self) -> np.ndarray:
         return np.repeat(np.arange(self.seen.shape[0], dtype=np.int32), np.diff(self.seen.indptr))
 

@@ -28,18 +28,18 @@ class Rows(NamedTuple):
 
     @classmethod
     def from_shards(cls, shards: list[sparse.sparray], n_rows: int, devices: Devices) -> "Rows":
-        """A SciPy matrix for each device, filled up to `n_rows`. See `Layout.over_cells`."""
+        """From `Layout.shards`, each filled up to `n_rows`. See `Layout.over_cells`."""
         shards = [shard.tocsr() for shard in shards]
-        size = round_up(max(shard.nnz for shard in shards))
+        size = round_up(devices.of_each_process(max(shard.nnz for shard in shards)).max())
         if size >= 2**31:
             raise InputError(f"{size:,} cells are too many for one device. Use more devices.")
         values = [shard.data.astype(np.float32, copy=False) for shard in shards]
         columns = [shard.indices.astype(np.int32, copy=False) for shard in shards]
         starts = [pad_to(shard.indptr.astype(np.int32), n_rows + 1, shard.nnz) for shard in shards]
         return cls(
-            devices.shard(side_by_side(values, size)),
-            devices.shard(side_by_side(columns, size)),
-            devices.shard(np.concatenate(starts)),
+            devices.shard_own(side_by_side(values, size)),
+            devices.shard_own(side_by_side(columns, size)),
+            devices.shard_own(np.concatenate(starts)),
         )
 
     def __matmul__(self, dense: jax.Array) -> jax.Array:

@@ -20,6 +20,7 @@ from jaxrec.data.fingerprint import fingerprint
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
 from jaxrec.evaluation.held_out import evaluate
+from jaxrec.memory import return_freed
 from jaxrec.methods.base import ClosedForm, Iterative, Optimizer, method_of
 from jaxrec.methods.config import Config, IterativeConfig
 from jaxrec.model.flattening import flatten
@@ -133,6 +134,7 @@ def _choose(run: _Run, config: Config, train: Feedback) -> dict[str, Any]:
     chosen = choose(
         config, train, run.seed, lambda trial, part: _train(alone, trial, part, None, nowhere)
     )
+    return_freed()
     devices = Devices.of(run.mesh)
     return {name: devices.broadcast(getattr(chosen, name)) for name in config.open_settings}
 
@@ -167,6 +169,7 @@ def _iterate(
     checkpoints: Checkpoints,
 ) -> Model:
     data = method.prepare(config, train, run.mesh)
+    return_freed()
     state = epochs.first_state(method, config, data, run.seed, run.optimizer)
     if run.start is not None and method.start_from:
         state = method.start_from(config, state, data, run.start.scorer)

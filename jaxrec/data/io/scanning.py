@@ -1,10 +1,8 @@
 """Reading delimited text, JSON and Parquet with DuckDB, which is slow to import."""
 
 import contextlib
-import functools
 import glob
 import itertools
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,16 +79,10 @@ def scan_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
         return _fetch(database.sql(f"SELECT {', '.join(wanted)} FROM {call}"))
 
 
-@functools.cache
-def _engine(process_id: int) -> DuckDBPyConnection:
-    """Starting one takes as long as reading a small file. Its threads do not survive a fork."""
-    return duckdb.connect(config={"autoinstall_known_extensions": False})
-
-
 @contextlib.contextmanager
 def _database() -> Iterator[DuckDBPyConnection]:
     try:
-        with _engine(os.getpid()).cursor() as database:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
             database.execute("SET enable_progress_bar = false")
             yield database
     except duckdb.Error as error:

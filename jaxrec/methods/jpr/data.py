@@ -96,10 +96,10 @@ def _peak_bytes(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> f
     """Six copies of the factors, the links of the neighbour block, and the examples."""
     n_users, n_items = feedback.shape
     factors = 6 * 4 * config.rank * (n_users / layout.devices.count + n_items)
-    n_links = 0
+    n_links, own_share = 0, len(layout.devices.own) / layout.devices.count
     if isinstance(config, JPR) and config.block_weights["neighbours"]:
         n_links = min(config.neighbours, n_items) * n_items
-    return with_scratch(factors + 48 * n_links + 150 * feedback.seen.nnz)
+    return with_scratch(factors + 48 * n_links + (60 + 90 * own_share) * feedback.seen.nnz)
 
 
 def _check_own_loss(loss: Callable[..., Any]) -> None:

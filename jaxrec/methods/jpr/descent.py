@@ -68,7 +68,7 @@ def _estimator(
     """
     term, users, devices = examples.terms[name], examples.layout.rows, examples.layout.devices
     n_batches, width = term.users.shape[0], term.users.shape[1] // devices.count
-    group = group_size(config, width)
+    group = group_size(config, width, devices)
     shape = n_batches, devices.count * term.draws(config, group), width  # type: ignore[arg-type]
     bits = devices.shard(jax.random.bits(key, shape, jnp.uint32), axis=1)
     power = config.regularization_power - 1

@@ -21,10 +21,12 @@ class Graded(NamedTuple):
     matrix: sparse.csr_array
 
     @classmethod
-    def build(cls, signals: Signals) -> "Graded":
-        (n_users, n_items), has_grade = signals.seen.shape, ~np.isnan(signals.grades)
-        cells = (3 * signals.users + (signals.signs + 1))[has_grade], signals.items[has_grade]
-        return cls(sparse.csr_array((signals.grades[has_grade], cells), (3 * n_users, n_items)))
+    def build(cls, signals: Signals, layout: Layout) -> "Graded":
+        """Holds only this process's users."""
+        (n_users, n_items), lengths = signals.seen.shape, np.diff(signals.seen.indptr)
+        kept = ~np.isnan(signals.grades) & layout.rows.is_own.repeat(lengths)
+        cells = 3 * signals.users[kept] + (signals.signs[kept] + 1), signals.items[kept]
+        return cls(sparse.csr_array((signals.grades[kept], cells), (3 * n_users, n_items)))
 
     @property
     def counts(self) -> np.ndarray:
@@ -127,12 +129,13 @@ class Unliked(NamedTuple):
     @classmethod
     def build(cls, liked: sparse.csr_array, layout: Layout) -> "Unliked":
         shards = layout.shards(liked)
-        bounds = layout.rows.shard_size, max(shard.nnz for shard in shards)
+        most = layout.devices.of_each_process(max(shard.nnz for shard in shards)).max()
+        bounds = layout.rows.shard_size, int(most)
         each = [
             cls._make((PairFilter.build(shard, *bounds), np.full(1, shard.shape[1], np.int32)))
             for shard in shards
         ]
-        return layout.devices.shard(jax.tree.map(lambda *arrays: np.concatenate(arrays), *each))
+        return layout.devices.shard_own(jax.tree.map(lambda *parts: np.concatenate(parts), *each))
 
 
 def below(bits: jax.Array, bound: jax.Array | int) -> jax.Array:
