@@ -6,7 +6,7 @@ import logging
 import numbers
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,22 +15,19 @@ from scipy import sparse
 
 from jaxrec.data.feedback import NO_TIME, Feedback, require_feedback
 from jaxrec.data.grades import NEUTRAL, lacking_from, pack, with_pairs
-from jaxrec.data.ids import as_id, as_ids
 from jaxrec.data.io.reading import positions_in, read_pairs
-from jaxrec.data.io.tables import Source
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
-from jaxrec.methods.blocks import Biases, Blocks
+from jaxrec.methods.blocks import Blocks
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External, GivenScores, UserScores, factor_blocks
 from jaxrec.methods.features.described import takes_items, warn_of_blank, weights_of
-from jaxrec.model import arguments, explaining, reasons, storage, tables
-from jaxrec.model.arguments import known_positions, pairs_in
+from jaxrec.model import arguments, explaining, listing, reasons, storage, tables
+from jaxrec.model.arguments import known_positions
 from jaxrec.model.item_table import read_item_table
 from jaxrec.model.stored import WholeWhenRead
 from jaxrec.model.vectors import Vectors, vectors_of
 from jaxrec.retrieval.blocks import Sum
-from jaxrec.retrieval.host import best_places, row_of
 from jaxrec.retrieval.search import Search
 from jaxrec.shielding import outside_any_mesh
 
@@ -165,11 +162,11 @@ class Model:
         language = reasons.language_of(explain)
         details = None if item_table is None else read_item_table(item_table, self.items)
         names = reasons.names_in(details) if language and details is not None else None
-        choice = _Choice(k, allowed, exclude, include_seen, mesh, language, names)
+        options = listing.Options(k, allowed, exclude, include_seen, mesh, language, names)
         if history is None:
-            lists = self._recommend(users, choice)
+            lists = listing.lists_for(self, users, options)
         else:
-            lists = self._recommend_from(history, users, choice)
+            lists = listing.lists_from_history(self, history, users, options)
         return self._presented(lists, "item", details, integer_ids)
 
     @outside_any_mesh
@@ -342,80 +339,8 @@ class Model:
         ids = {"user": self.users, "item": self.items, "similar": self.items}
         return tables.with_integers(table, {n: ids[n] for n in table.columns[:3] if n in ids})
 
-    def _recommend(self, users: Any, choice: "_Choice") -> pd.DataFrame:
-        k, allowed, exclude, include_seen, mesh, language, names = choice
-        is_plain = (
-            allowed is None and exclude is None and mesh is None and not (include_seen or language)
-        )
-        if is_plain and type(users) in (str, int) and (user := as_id(users)) in self.users:
-            return self._list_of(user, k)
-        everyone = np.arange(len(self.users))
-        rows = everyone if users is None else known_positions(self.users, users, "user")
-        hidden = sparse.csr_array(self.seen.shape, dtype=bool) if include_seen else self.seen
-        own = None
-        if isinstance(allowed, pd.DataFrame):
-            own, allowed = pairs_in(allowed, self.users, self.items, "candidates")[rows], None
-        if isinstance(exclude, pd.Index):
-            allowed = np.arange(len(self.items)) if allowed is None else allowed
-            allowed = np.setdiff1d(allowed, self.items.get_indexer(exclude))
-        elif exclude is not None:
-            hidden = hidden + pairs_in(exclude, self.users, self.items, "exclude")
-        hidden = hidden if users is None else hidden[rows]
-        if own is not None and allowed is not None:
-            own = own.multiply(np.isin(np.arange(len(self.items)), allowed)[None]).tocsr()
-        found = self.search(mesh).top_k(rows, k, hidden, allowed=allowed if own is None else own)
-        lists = tables.lists_of("user", self.users, rows, "item", self.items, *found)
-        if language:
-            asked = explaining.about_lists(self.graded(), self.items, rows, found[0])
-            lists["reason"] = reasons.sentences(self.scorer, asked, language, names)
-        return lists
-
-    def _list_of(self, user: str, k: int) -> pd.DataFrame:
-        """One user's list, without the tables for many, which would take most of its time."""
-        row = self.users.get_loc(user)
-        (scores,) = self.search().scorer.scores(np.array([row]))
-        items = best_places(scores, k, row_of(self.seen, row))
-        return tables.one_list(user, self.items.to_numpy()[items], scores[items])
-
-    def _recommend_from(self, history: Any, users: Any, choice: "_Choice") -> pd.DataFrame:
-        """Folds in those with a history. Others get their trained lists, or else popular items."""
-        history = self.read_history(history)
-        asked = history.users if users is None else as_ids(users, "users").unique()
-        asked = as_ids("new") if users is None and asked.empty else asked
-        has_items = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
-        described = history.attributes.get("user", {"user": []})["user"]
-        has_history = asked.isin(history.users[has_items]) | asked.isin(described)
-        is_trained, lists = self.users.get_indexer(asked) >= 0, []
-        if has_history.any():
-            lists.append(self.fold_in(history)._recommend(asked[has_history], choice))
-        if (trained := asked[is_trained & ~has_history]).size:
-            lists.append(self._recommend(trained, choice))
-        if (strangers := asked[~is_trained & ~has_history]).size or not lists:
-            _log.info("%d users have no known item, and get the popular ones.", len(strangers))
-            nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
-            scorer = Blocks({"popularity": Biases.of(self.popularity, len(strangers))})
-            popular = dataclasses.replace(
-                self, users=strangers, scorer=scorer, seen=nothing, grades=None
-            )
-            lists.append(popular._recommend(None, choice))
-        table = pd.concat(lists, ignore_index=True)
-        order = np.argsort(asked.get_indexer(table.user), kind="stable")
-        return table.iloc[order].reset_index(drop=True)
-
 
 Model.scorer = WholeWhenRead()  # type: ignore[assignment, misc]
-
-
-class _Choice(NamedTuple):
-    """The options of `recommend` that say what a list may hold, once they have been read."""
-
-    k: int
-    allowed: np.ndarray | pd.DataFrame | None
-    exclude: Feedback | pd.Index | Source | None
-    include_seen: bool
-    mesh: "Mesh | None"
-    language: str | None
-    names: dict[str, str] | None
 
 
 def load(path: str | os.PathLike[str], **functions: Callable[..., Any]) -> Model:

@@ -108,6 +108,18 @@ def test_two_processes_agree_with_one(config, tmp_path):
         assert (pd.read_csv(tmp_path / "lists.csv").item == shared.recommend().item).mean() > 0.999
 
 
+def test_each_process_prepares_only_its_own_users():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    both = [start(2, Path(__file__).with_name("own_users.py"), address, str(n)) for n in (0, 1)]
+    try:
+        shares = [float(output_of(process).splitlines()[-1]) for process in both]
+    finally:
+        for process in both:
+            process.kill()
+    assert sum(shares) == pytest.approx(1) and max(shares) < 0.6
+
+
 def test_mistakes_with_devices_are_named(halves, model, run, tmp_path):
     mesh = jax.make_mesh((1,), ("users",))
     with pytest.raises(jaxrec.InputError, match="ease trains on one device"):

@@ -4,7 +4,7 @@ Aspects and a few attributes make a dense profile, which is the block `Frozen`. 
 make the sparse block `Keywords`, and vectors of any sign make `Embeddings`.
 """
 
-from jaxrec.methods.features.described import described_in
+from jaxrec.methods.features.described import described_in, wide_blocks
 from jaxrec.methods.features.embeddings import Embeddings
 from jaxrec.methods.features.frozen import Frozen, frozen_in
 from jaxrec.methods.features.keywords import Keywords
@@ -21,4 +21,5 @@ __all__ = [
     "described_in",
     "frozen_in",
     "profile",
+    "wide_blocks",
 ]

@@ -1,17 +1,33 @@
 """What is asked of all the blocks that describe items, taken together."""
 
 import logging
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from jaxrec.data.feedback import Feedback
 from jaxrec.errors import InputError
 from jaxrec.methods.blocks import Blocks
+from jaxrec.methods.config import Config
 from jaxrec.methods.features.embeddings import Embeddings
 from jaxrec.methods.features.frozen import Frozen
 from jaxrec.methods.features.keywords import Keywords
 
 _log = logging.getLogger(__name__)
+
+
+def wide_blocks(
+    config: Config, feedback: Feedback, least_interest: float, weights: Mapping[str, float]
+) -> dict[str, Keywords | Embeddings]:
+    """The blocks `keywords` and `embeddings`, if they have a weight and the items have any."""
+    kinds: dict[str, type[Keywords | Embeddings]] = {"keywords": Keywords, "embeddings": Embeddings}
+    blocks = {
+        name: kind.fit(config, feedback, least_interest, weights[name])
+        for name, kind in kinds.items()
+        if weights[name]
+    }
+    return {name: block for name, block in blocks.items() if block}
 
 
 def described_in(scorer: Blocks) -> list[Frozen | Keywords | Embeddings]:

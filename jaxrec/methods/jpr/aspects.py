@@ -14,10 +14,8 @@ from jaxrec.linalg.rows import column_degrees
 from jaxrec.linalg.weighted import DeviceMatrix
 from jaxrec.methods.features import (
     Description,
-    Embeddings,
     Encoding,
     Frozen,
-    Keywords,
     describe,
     profile,
 )
@@ -71,18 +69,6 @@ def describe_items(config: JPR, feedback: Feedback) -> Description | None:
         feedback, max_bytes=config.max_bytes, narrow=narrow, quotations=config.quotations
     )
     return None if description.is_blank else description
-
-
-def wide_blocks(config: JPR, feedback: Feedback) -> dict[str, Keywords | Embeddings]:
-    """The blocks of words and many tags, and of embeddings, if the items have any."""
-    assert config.dislike_weight is not None
-    kinds: dict[str, type[Keywords | Embeddings]] = {"keywords": Keywords, "embeddings": Embeddings}
-    blocks = {
-        name: kind.fit(config, feedback, config.dislike_weight, weight)
-        for name, kind in kinds.items()
-        if (weight := config.block_weights[name])
-    }
-    return {name: block for name, block in blocks.items() if block}
 
 
 def _weights(config: JPR, solved: np.ndarray) -> np.ndarray:

@@ -18,8 +18,9 @@ from jaxrec.linalg.weighted import DeviceMatrix, WeightedMatrix
 from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.base import pytree_of, register_config
 from jaxrec.methods.blocks import Biases, Block
+from jaxrec.methods.features import wide_blocks
 from jaxrec.methods.jpr import order
-from jaxrec.methods.jpr.aspects import Aspects, describe_items, wide_blocks
+from jaxrec.methods.jpr.aspects import Aspects, describe_items
 from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
 from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_examples
 from jaxrec.methods.jpr.least_squares import DEGREE_POWER, interest_of
@@ -121,7 +122,8 @@ def _with_other_blocks(config: JPR, feedback: Feedback, data: Data) -> Data:
     weighted = WeightedMatrix.of(interest, DEGREE_POWER).on_devices(data.layout)
     if description is not None:
         fixed["aspects"] = Aspects.fit(config, description, column_degrees(interest), weighted)
-    fixed |= wide_blocks(config, feedback)
+    assert config.dislike_weight is not None
+    fixed |= wide_blocks(config, feedback, config.dislike_weight, weights)
     if weights["neighbours"]:
         fixed["neighbours"] = neighbour_block(config, interest, weights["neighbours"])
     if weights["popularity"]:

@@ -195,7 +195,9 @@ def _sample(blocks: list[Block], hidden: Hidden) -> Sample:
     for chunk, known in zip(chunks, cells, strict=True):
         queries = [index.scorer.queries(users[chunk].astype(np.int32)) for index in indices]
         known = pad_to(known, size, _USERS_AT_ONCE)
-        found.append(jax.device_get(_scores(rankers, queries, known, items[chunk])))
+        found.append(
+            jax.device_get(_scores(rankers, indices[0].groups, queries, known, items[chunk]))
+        )
     of_hidden, of_negatives, is_real = (
         np.concatenate(part, -2) for part in zip(*found, strict=True)
     )
@@ -207,7 +209,11 @@ def _sample(blocks: list[Block], hidden: Hidden) -> Sample:
 
 @jax.jit
 def _scores(
-    rankers: list[SumRanker], queries: list[Queries], seen: jax.Array, hidden: jax.Array
+    rankers: list[SumRanker],
+    groups: jax.Array,
+    queries: list[Queries],
+    seen: jax.Array,
+    hidden: jax.Array,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Each block's scores for the hidden items and for negatives, and which negatives are real."""
     scores = [ranker(own) for ranker, own in zip(rankers, queries, strict=True)]
@@ -217,7 +223,7 @@ def _scores(
     k = min(_CANDIDATES_OF_A_BLOCK, mask.shape[1] // 2)
 
     def top(scores: jax.Array, k: int) -> jax.Array:
-        return grouped_top_k((scores + mask).reshape(len(scores), -1, 16), k)[1]
+        return grouped_top_k((scores + mask).reshape(len(scores), *groups.shape), k)[1]
 
     best = jnp.sort(jnp.hstack([*(top(each, k) for each in scores), top(whole, 2 * k)]), axis=1)
     is_real = (jnp.diff(best, prepend=-1) > 0) & jnp.isfinite((whole + mask)[users, best])

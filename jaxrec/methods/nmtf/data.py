@@ -16,7 +16,15 @@ from jaxrec.linalg.rows import column_degrees, degree_scales
 from jaxrec.linalg.weighted import WeightedMatrix
 from jaxrec.memory import require_fit, with_scratch
 from jaxrec.methods.base import pytree_of
-from jaxrec.methods.features import Description, Embeddings, Encoding, Keywords, describe, profile
+from jaxrec.methods.features import (
+    Description,
+    Embeddings,
+    Encoding,
+    Keywords,
+    describe,
+    profile,
+    wide_blocks,
+)
 from jaxrec.methods.features.profiles import require_reviews
 from jaxrec.methods.nmtf.cells import Cells
 from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
@@ -100,7 +108,10 @@ def prepare(config: FactorizationConfig, feedback: Feedback, mesh: Mesh | None =
     scaling = Scaling(column_degrees(matrix).astype(np.float32), float(mean), float(spread))
     ends = feedback.rating_scale.scale or (matrix.data.min(initial=0), matrix.data.max(initial=1))
 
-    description, wide = None, _wide_blocks(config, feedback)
+    description, wide = None, {}
+    if isinstance(config, PENMTF) and _has_wide_blocks(config) and config.description_weight:
+        weights = {"keywords": 1.0, "embeddings": 1.0}  # They are weighed once V2 is known.
+        wide = wide_blocks(config, feedback, max(config.dislike_target, 0.01), weights)
     frozen = np.zeros((matrix.shape[1], 0), np.float32)
     if isinstance(config, PriorConfig):
         if config.quotations:
@@ -193,19 +204,6 @@ def require_memory(config: FactorizationConfig, layout: Layout, n_frozen: int) -
 def _has_wide_blocks(config: FactorizationConfig) -> bool:
     """Whether V1 may leave to other blocks what would make it wide or negative."""
     return config.fits_blocks_apart and not config.is_transposed
-
-
-def _wide_blocks(
-    config: FactorizationConfig, feedback: Feedback
-) -> dict[str, Keywords | Embeddings]:
-    if not (isinstance(config, PENMTF) and _has_wide_blocks(config) and config.description_weight):
-        return {}
-    least_interest = max(config.dislike_target, 0.01)
-    blocks = {
-        "keywords": Keywords.fit(config, feedback, least_interest),
-        "embeddings": Embeddings.fit(config, feedback, least_interest),
-    }
-    return {name: block for name, block in blocks.items() if block}
 
 
 def _without_described(matrix: sparse.csr_array, feedback: Feedback) -> sparse.csr_array:
