@@ -196,7 +196,7 @@ def _sample(blocks: list[Block], hidden: Hidden) -> Sample:
         queries = [index.scorer.queries(users[chunk].astype(np.int32)) for index in indices]
         known = pad_to(known, size, _USERS_AT_ONCE)
         found.append(
-            jax.device_get(_scores(rankers, indices[0].groups, queries, known, items[chunk]))
+            jax.device_get(_scores(rankers, indices[0].items, queries, known, items[chunk]))
         )
     of_hidden, of_negatives, is_real = (
         np.concatenate(part, -2) for part in zip(*found, strict=True)

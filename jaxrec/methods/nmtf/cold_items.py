@@ -19,6 +19,8 @@ def borrow(
     frozen: Frozen, free: np.ndarray, degrees: np.ndarray, wanted: np.ndarray, neighbours: int
 ) -> np.ndarray:
     """V2, in which each `wanted` item that has a profile gets a mean of its neighbours' rows."""
+    if not (neighbours and wanted.any()):
+        return free
     scales = degree_scales(degrees, frozen.encoding.degree_power)[:, None]
     attributes = frozen.split_columns(frozen.item_factors)[2] * scales
     items = Description(frozen.praise, frozen.complaints, attributes, frozen.vocabulary)
@@ -27,7 +29,7 @@ def borrow(
     described = directions.any(1)
     borrowers = np.flatnonzero(described & wanted)
     lenders = np.flatnonzero(described & (degrees > 0))
-    if not (neighbours and len(borrowers) and len(lenders)):
+    if not (len(borrowers) and len(lenders)):
         return free
     # Items that few users chose have a vague profile, and next to no factors to lend.
     trust = -np.log1p(3 / np.maximum(degrees, 1), dtype=np.float32)

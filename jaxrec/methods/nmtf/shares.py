@@ -24,8 +24,9 @@ def strengths(block: FactorBlock, seen: sparse.csr_array) -> np.ndarray:
     """For each user, the length of the vector of scores of the unseen items."""
     users, items = block.user_factors, block.item_factors
     squares = np.einsum("ij,ij->i", users @ (items.T @ items), users, dtype=float)
-    rows = np.repeat(np.arange(len(users)), np.diff(seen.indptr))
-    of_seen = np.bincount(rows, block.dot(rows, seen.indices) ** 2, len(users))
+    histories = np.split(seen.indices, seen.indptr[1:-1])
+    scores = (items[own] @ user for user, own in zip(users, histories, strict=False))
+    of_seen = np.fromiter((each @ each for each in scores), float, len(users))
     return np.sqrt(np.maximum(squares - of_seen, 1e-5 * squares))  # The floor is rounding's.
 
 

@@ -16,11 +16,11 @@ from jaxrec.methods.blocks import Biases, Block, FactorBlock
 from jaxrec.methods.features import Embeddings, Frozen, Keywords, frozen_in
 from jaxrec.methods.nmtf import shares, solvers
 from jaxrec.methods.nmtf.config import PENMTF, FactorizationConfig, PriorConfig
-from jaxrec.methods.nmtf.data import Data, encoding_of, prepare
+from jaxrec.methods.nmtf.data import Context, Data, encoding_of, prepare
 from jaxrec.methods.nmtf.objective import Params
 from jaxrec.methods.nmtf.solvers import State
 from jaxrec.methods.nmtf.trained import Factorization, Ratings, sides_of
-from jaxrec.sharding import Axis
+from jaxrec.sharding import Axis, Layout
 
 # A user's frozen scores are raised to this part of the usual strength, beside the free ones.
 _LEAST_OF_USUAL = 0.7
@@ -51,8 +51,17 @@ def step(
 def finish(config: FactorizationConfig, state: State, data: Data) -> Factorization:
     """The scorer, whose factors are U S and [V1, V2]."""
     assert data.context is not None
-    scaling, cells, frozen, description, liked_shares, rating_range, wide = data.context
-    params = jax.device_get(state.params.moved(Axis.get, data.layout))
+    scorer = _as_fitted(config, state, data.layout, data.context)
+    if isinstance(config, PENMTF) and config.fits_blocks_apart:
+        return _weighed(config.with_fallbacks(), scorer, data.context.wide, data.context.cells)
+    return _with_average_user(config, scorer)
+
+
+def _as_fitted(
+    config: FactorizationConfig, state: State, layout: Layout, context: Context
+) -> Factorization:
+    scaling, cells, frozen, description, liked_shares, rating_range, _ = context
+    params = jax.device_get(state.params.moved(Axis.get, layout))
     users, items = sides_of(config, params, frozen, np.diff(cells.indptr), scaling)
     blocks: dict[str, Block] = {}
     if isinstance(config, PriorConfig) and description is not None and frozen.size:
@@ -65,10 +74,7 @@ def finish(config: FactorizationConfig, state: State, data: Data) -> Factorizati
     if config.predicts_ratings:
         ratings = {"user_biases": users.biases, "rating_range": rating_range}
         scorer = Ratings(blocks, scaling=scaling, middle=params.middle, **ratings)
-    scorer = scorer.with_borrowed(config, np.ones(cells.shape[1], bool))
-    if isinstance(config, PENMTF) and config.fits_blocks_apart:
-        return _weighed(config.with_fallbacks(), scorer, wide, cells)
-    return _with_average_user(config, scorer)
+    return scorer.with_borrowed(config, np.ones(cells.shape[1], bool))
 
 
 def suggest(config: FactorizationConfig, feedback: Feedback) -> FactorizationConfig:
@@ -117,13 +123,13 @@ def _weighed(
     }
     scorer = dataclasses.replace(scorer, blocks={**scorer.blocks, **weighted}, scaling=scaling)
     if (frozen := frozen_in(scorer)) is None:
-        return _with_average_user(config, scorer.balanced(seen))
+        return _with_average_user(config, scorer.balanced(of_free, None))
     of_frozen = shares.strengths(frozen, seen)
     even = shares.typical(of_free / np.where(of_frozen > 0, of_frozen, np.inf))
     # The users' profiles of a transposed model are given, and stay as they are.
     least = 0.0 if config.is_transposed else _LEAST_OF_USUAL
     scorer = dataclasses.replace(scorer, scaling=scaling._replace(least_ratio=least / even))
-    scorer = scorer.balanced(seen)
+    scorer = scorer.balanced(of_free, of_frozen)
 
     def at_ratio(ratio: float) -> Factorization:
         return _with_average_user(config, scorer.with_frozen_weight(ratio * even))

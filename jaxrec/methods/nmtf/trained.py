@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self, cast
 
 import jax
 import numpy as np
-from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.linalg.rows import degree_scales, taken
@@ -54,14 +53,15 @@ def sides_of(
     us, free = np.asarray(params.user_factors) * scaling.spread, np.asarray(params.free)
     if not config.predicts_ratings:
         row_degrees, column_degrees = (user_degrees, scaling.item_degrees)[order]
-        us = us / degree_scales(row_degrees, config.degree_power)[:, None]
+        us /= degree_scales(row_degrees, config.degree_power)[:, None]
         free = free / degree_scales(column_degrees, config.degree_power)[:, None]
 
     def biases(table: jax.Array | None, size: int) -> np.ndarray:
         return np.zeros(size, np.float32) if table is None else np.asarray(table) * scaling.spread
 
     us1, us2 = np.split(us, [frozen.shape[1]], axis=1)
-    rows = Side(us1 * scaling.frozen_weight, us2, biases(params.row_biases, len(us)))
+    # A view would keep all of U S in memory.
+    rows = Side(us1 * scaling.frozen_weight, us2.copy(), biases(params.row_biases, len(us)))
     columns = Side(frozen, free, biases(params.column_biases, len(free)))
     return (columns, rows) if config.is_transposed else (rows, columns)
 
@@ -126,15 +126,11 @@ class Factorization(Blocks):
         scorer = self._with("aspects", dataclasses.replace(frozen, **weights))
         return dataclasses.replace(scorer, scaling=scaling)
 
-    def balanced(self, seen: sparse.csr_array) -> Self:
-        """Scales each user's other blocks to the strength of that user's free scores."""
+    def balanced(self, of_free: np.ndarray, of_frozen: np.ndarray | None) -> Self:
+        """Scales each user's other blocks to the free one, given two blocks' `strengths`."""
         blocks, frozen = dict(self.blocks), frozen_in(self)
         wide = {name: b for name, b in blocks.items() if isinstance(b, Keywords | Embeddings)}
-        if not wide and not self.scaling.least_ratio:
-            return self
-        of_free = strengths(self.free, seen)
-        if frozen:
-            of_frozen = strengths(frozen, seen)
+        if frozen and of_frozen is not None:
             lifts = self.scaling.least_ratio * of_free / np.where(of_frozen > 0, of_frozen, np.inf)
             users = np.maximum(lifts, 1).astype(np.float32)[:, None] * frozen.user_factors
             blocks["aspects"] = dataclasses.replace(frozen, user_factors=users)
@@ -177,10 +173,13 @@ class Factorization(Blocks):
         params = solvers.solve_side(config, problem, start.moved(Axis.put, problem.layout), side)
         params = jax.device_get(params.moved(Axis.get, problem.layout))
         scorer = self.with_users(sides_of(config, params, frozen, degrees, scaling)[0])
-        for name, wide in self.blocks.items():
-            if isinstance(wide, Keywords | Embeddings):
-                scorer = scorer._with(name, wide.fold_in(config, history))
-        return scorer.balanced(matrix)
+        wide = {n: b for n, b in self.blocks.items() if isinstance(b, Keywords | Embeddings)}
+        for name, each in wide.items():
+            scorer = scorer._with(name, each.fold_in(config, history))
+        if not wide and not scaling.least_ratio:
+            return scorer
+        of_frozen = strengths(block, matrix) if (block := frozen_in(scorer)) else None
+        return scorer.balanced(strengths(scorer.free, matrix), of_frozen)
 
     def parts(self, question: Question) -> list[Part]:
         free = self.free.score_pair(question.user, question.item)
