@@ -5,10 +5,12 @@
 
 Each split is a folder with `train.csv*`, `test.csv*` and `best.json`, which gives the list length
 `k`, the best published `ndcg`, and for graded feedback the lowest relevant rating, `liked_from`.
-With --parts, the table shows JPR without each of its blocks instead. Files of ratings or comments
-are split at random, and the methods face EASE. --cuts adds data of other shapes, cut from them.
+Any `flags` there are JPR's, such as `target`. With --parts, the table shows JPR without each of its
+blocks instead. Files of ratings or comments are split at random, and the methods face EASE. --cuts
+adds data of other shapes, cut from them.
 """
 
+import dataclasses
 import itertools
 import json
 import logging
@@ -79,6 +81,8 @@ def on_split(folder: Path, parts: bool = False) -> dict[str, float]:
     feedback, relevant = jaxrec.read_feedback(train), test[["user", "item"]].drop_duplicates()
     row = {"best published": best["ndcg"]}
     for label, config in (PARTS if parts else METHODS).items():
+        if isinstance(config, JPR):
+            config = dataclasses.replace(config, **best.get("flags", {}))
         try:
             row[label] = ndcg_of_all(jaxrec.fit(config, feedback), relevant, best["k"])
         except jaxrec.InputError:  # EASE, on a large catalogue.

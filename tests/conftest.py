@@ -41,6 +41,12 @@ def model(halves):
 
 
 @pytest.fixture
+def lists_on_devices(monkeypatch):
+    """Models as small as ours are served from the host, which would leave the kernels untested."""
+    monkeypatch.setattr("jaxrec.retrieval.search._FEW_SCORES", 0)
+
+
+@pytest.fixture
 def run(capsys):
     """Runs a command in this process, and gives its exit status, output and log."""
 

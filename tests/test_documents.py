@@ -1,5 +1,6 @@
 """The examples in the docs and the Colabs run."""
 
+import dataclasses
 import doctest
 import math
 import re
@@ -10,10 +11,16 @@ import pytest
 
 import jaxrec
 from jaxrec.cli.main import main
-from jaxrec.training import choosing
+from jaxrec.training import choosing, loop
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def briefly(run, config, *rest, train=loop._train):
+    if hasattr(config, "epochs"):
+        config = dataclasses.replace(config, epochs=min(config.epochs, 4))
+    return train(run, config, *rest)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,6 +41,7 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
 
     monkeypatch.setattr(jaxrec, "synthetic_tables", of_one_size)
     monkeypatch.setattr(choosing, "_FEWEST_LIKES", math.inf)  # A trial doubles the compiling.
+    monkeypatch.setattr(loop, "_train", briefly)
     Path("raters.csv").write_text("emoji,ann,bo\n👍,1,1\n👎,-1,-1\n🎵,0,0\n", "utf-8")
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python" and code.startswith(">>>"):

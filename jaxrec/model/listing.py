@@ -1,27 +1,37 @@
 """The lists of `Model.recommend`, once its arguments have been read."""
 
-import dataclasses
-import logging
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.ids import as_id, as_ids
+from jaxrec.data.ids import as_id
 from jaxrec.data.io.tables import Source
-from jaxrec.methods.blocks import Biases, Blocks
+from jaxrec.methods.blocks import Blocks
 from jaxrec.model import explaining, reasons, tables
 from jaxrec.model.arguments import known_positions, pairs_in
 from jaxrec.retrieval.host import best_places, row_of
+from jaxrec.retrieval.search import Search
 
 if TYPE_CHECKING:
     from jax.sharding import Mesh
 
-    from jaxrec.model.model import Model
 
-_log = logging.getLogger(__name__)
+class Listable(Protocol):
+    """What lists need of a `Model`."""
+
+    @property
+    def users(self) -> pd.Index: ...
+    @property
+    def items(self) -> pd.Index: ...
+    @property
+    def seen(self) -> sparse.csr_array: ...
+    @property
+    def scorer(self) -> Blocks: ...
+    def search(self, mesh: "Mesh | None" = None) -> Search: ...
+    def graded(self) -> sparse.csr_array: ...
 
 
 class Options(NamedTuple):
@@ -36,7 +46,7 @@ class Options(NamedTuple):
     names: dict[str, str] | None
 
 
-def lists_for(model: "Model", users: Any, options: Options) -> pd.DataFrame:
+def lists_for(model: Listable, users: Any, options: Options) -> pd.DataFrame:
     """The lists of these users, or of all, whom the model knows."""
     k, allowed, exclude, include_seen, mesh, language, names = options
     is_plain = (
@@ -66,35 +76,9 @@ def lists_for(model: "Model", users: Any, options: Options) -> pd.DataFrame:
     return lists
 
 
-def _list_of(model: "Model", user: str, k: int) -> pd.DataFrame:
+def _list_of(model: Listable, user: str, k: int) -> pd.DataFrame:
     """One user's list, without the tables for many, which would take most of its time."""
     row = model.users.get_loc(user)
     (scores,) = model.search().scorer.scores(np.array([row]))
     items = best_places(scores, k, row_of(model.seen, row))
     return tables.one_list(user, model.items.to_numpy()[items], scores[items])
-
-
-def lists_from_history(model: "Model", history: Any, users: Any, options: Options) -> pd.DataFrame:
-    """Folds in those with a history. Others get their trained lists, or else popular items."""
-    history = model.read_history(history)
-    asked = history.users if users is None else as_ids(users, "users").unique()
-    asked = as_ids("new") if users is None and asked.empty else asked
-    has_items = history.seen[:, model.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
-    described = history.attributes.get("user", {"user": []})["user"]
-    has_history = asked.isin(history.users[has_items]) | asked.isin(described)
-    is_trained, lists = model.users.get_indexer(asked) >= 0, []
-    if has_history.any():
-        lists.append(lists_for(model.fold_in(history), asked[has_history], options))
-    if (trained := asked[is_trained & ~has_history]).size:
-        lists.append(lists_for(model, trained, options))
-    if (strangers := asked[~is_trained & ~has_history]).size or not lists:
-        _log.info("%d users have no known item, and get the popular ones.", len(strangers))
-        nothing = sparse.csr_array((len(strangers), len(model.items)), dtype=bool)
-        scorer = Blocks({"popularity": Biases.of(model.popularity, len(strangers))})
-        popular = dataclasses.replace(
-            model, users=strangers, scorer=scorer, seen=nothing, grades=None
-        )
-        lists.append(lists_for(popular, None, options))
-    table = pd.concat(lists, ignore_index=True)
-    order = np.argsort(asked.get_indexer(table.user), kind="stable")
-    return table.iloc[order].reset_index(drop=True)

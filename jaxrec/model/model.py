@@ -15,10 +15,11 @@ from scipy import sparse
 
 from jaxrec.data.feedback import NO_TIME, Feedback, require_feedback
 from jaxrec.data.grades import NEUTRAL, lacking_from, pack, with_pairs
+from jaxrec.data.ids import as_ids
 from jaxrec.data.io.reading import positions_in, read_pairs
 from jaxrec.data.rating_scale import RatingScale
 from jaxrec.errors import InputError
-from jaxrec.methods.blocks import Blocks
+from jaxrec.methods.blocks import Biases, Blocks
 from jaxrec.methods.config import Config
 from jaxrec.methods.external import External, GivenScores, UserScores, factor_blocks
 from jaxrec.methods.features.described import takes_items, warn_of_blank, weights_of
@@ -166,7 +167,7 @@ class Model:
         if history is None:
             lists = listing.lists_for(self, users, options)
         else:
-            lists = listing.lists_from_history(self, history, users, options)
+            lists = self._lists_from(history, users, options)
         return self._presented(lists, "item", details, integer_ids)
 
     @outside_any_mesh
@@ -338,6 +339,31 @@ class Model:
             return table
         ids = {"user": self.users, "item": self.items, "similar": self.items}
         return tables.with_integers(table, {n: ids[n] for n in table.columns[:3] if n in ids})
+
+    def _lists_from(self, history: Any, users: Any, options: listing.Options) -> pd.DataFrame:
+        """Folds in those with a history. Others get their trained lists, or else popular items."""
+        history = self.read_history(history)
+        asked = history.users if users is None else as_ids(users, "users").unique()
+        asked = as_ids("new") if users is None and asked.empty else asked
+        has_items = history.seen[:, self.items.get_indexer(history.items) >= 0].sum(axis=1) > 0
+        described = history.attributes.get("user", {"user": []})["user"]
+        has_history = asked.isin(history.users[has_items]) | asked.isin(described)
+        is_trained, lists = self.users.get_indexer(asked) >= 0, []
+        if has_history.any():
+            lists.append(listing.lists_for(self.fold_in(history), asked[has_history], options))
+        if (trained := asked[is_trained & ~has_history]).size:
+            lists.append(listing.lists_for(self, trained, options))
+        if (strangers := asked[~is_trained & ~has_history]).size or not lists:
+            _log.info("%d users have no known item, and get the popular ones.", len(strangers))
+            nothing = sparse.csr_array((len(strangers), len(self.items)), dtype=bool)
+            scorer = Blocks({"popularity": Biases.of(self.popularity, len(strangers))})
+            popular = dataclasses.replace(
+                self, users=strangers, scorer=scorer, seen=nothing, grades=None
+            )
+            lists.append(listing.lists_for(popular, None, options))
+        table = pd.concat(lists, ignore_index=True)
+        order = np.argsort(asked.get_indexer(table.user), kind="stable")
+        return table.iloc[order].reset_index(drop=True)
 
 
 Model.scorer = WholeWhenRead()  # type: ignore[assignment, misc]

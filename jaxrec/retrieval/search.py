@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 _FEW_PAIRS = 2**14
 # So many users are scored on the host sooner than a device is even asked.
 _FEW_USERS = 8
+# A model with so few scores in all is served from the host sooner than its lists would compile.
+_FEW_SCORES = 2**17
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,7 +75,8 @@ class Search:
         return pruned_top_k(index, users, k, hidden, demoted)
 
     def _is_for_host(self, n_users: int) -> bool:
-        return self.scorer.stays_on_host or (n_users <= _FEW_USERS and self.mesh is None)
+        is_small = n_users <= _FEW_USERS or math.prod(self.scorer.shape) <= _FEW_SCORES
+        return self.scorer.stays_on_host or (is_small and self.mesh is None)
 
     def _top_k_among(
         self, users: np.ndarray, k: int, allowed: sparse.csr_array, demoted: sparse.csr_array | None

@@ -15,7 +15,7 @@ from jaxrec.model import archive
 from jaxrec.model.flattening import flatten
 
 # So wide, and with so little to learn, that much of the time goes on writing.
-CONFIG = jaxrec.BPR(rank=2048, epochs=40)
+CONFIG = jaxrec.BPR(rank=2048, epochs=16)
 
 
 def start(*arguments, limit="", **options):

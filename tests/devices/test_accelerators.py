@@ -11,6 +11,8 @@ from jaxrec.methods.base import method_of
 from jaxrec.retrieval import top_k
 from jaxrec.training import epochs
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 # No other test has this rank, so none finds code that was traced for another backend.
 CONFIGS = {
     "jpr": jaxrec.JPR(rank=23, target="next"),

@@ -5,6 +5,8 @@ import pytest
 import jaxrec
 from jaxrec import InputError, evaluate, read_feedback
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 
 def plain_ndcg(lists, liked):
     gains = 1 / np.log2(np.arange(2, 12))

@@ -49,9 +49,9 @@ class TestEveryPushLoss:
         masked = functools.partial(loss, **masks)
         assert masked(*padded) == pytest.approx(float(loss(GOOD, BAD)), rel=1e-6)
         for derivative in (jax.grad, jax.hessian):
-            expected = derivative(loss)(GOOD, BAD)
+            expected = jax.jit(derivative(loss))(GOOD, BAD)
             np.testing.assert_allclose(
-                derivative(masked)(*padded), np.pad(expected, (0, 1)), atol=1e-6
+                jax.jit(derivative(masked))(*padded), np.pad(expected, (0, 1)), atol=1e-6
             )
 
     def test_counts_act_as_repeats(self, loss, plain, known):

@@ -15,6 +15,8 @@ from jaxrec.methods.base import ClosedForm
 from jaxrec.methods.blocks import Biases, Blocks
 from jaxrec.methods.config import Config, setting
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 
 @pytest.fixture(scope="module")
 def model(halves):

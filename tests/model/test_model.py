@@ -7,6 +7,8 @@ import pytest
 import jaxrec
 from jaxrec import InputError
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 
 @pytest.fixture(scope="module")
 def model(halves):

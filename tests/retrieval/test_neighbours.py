@@ -6,6 +6,8 @@ from jaxrec.retrieval import history_rankers
 from jaxrec.retrieval.index import index_items
 from jaxrec.retrieval.neighbours import Neighbours
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 
 def random_matrix(shape, densities):
     rng = np.random.default_rng(0)

@@ -8,6 +8,8 @@ from jaxrec.retrieval.index import index_items
 from jaxrec.retrieval.scorers import Factors
 from jaxrec.retrieval.top_k import top_k
 
+pytestmark = pytest.mark.usefixtures("lists_on_devices")
+
 
 def random_factors(rng, n_users, n_items):
     """Small integers, so that scores are exact and often tie."""

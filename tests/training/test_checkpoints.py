@@ -29,7 +29,7 @@ def interrupt_at(monkeypatch, count):
 @pytest.mark.parametrize("validation", ["none", "feedback", "share"])
 @pytest.mark.parametrize("late", [False, True])
 def test_ctrl_c_loses_nothing(validation, late, halves, tmp_path, monkeypatch, caplog):
-    config = JPR(rank=16, epochs=12)
+    config = JPR(rank=16, epochs=12, negatives=16)
     how = {"validation": {"none": None, "feedback": halves[1], "share": 0.2}[validation]}
     calls = []
     monkeypatch.setattr(

@@ -9,7 +9,7 @@ from jaxrec import InputError, evaluate, fit, read_feedback
 from jaxrec.model.arguments import pairs_in
 
 CONFIGS = {
-    "jpr": jaxrec.JPR(rank=16),
+    "jpr": jaxrec.JPR(rank=16, negatives=32),
     "bpr": jaxrec.BPR(rank=8),
     "als": jaxrec.ALS(rank=8),
     "nmtf": jaxrec.NMTF(rank=8),
@@ -22,10 +22,10 @@ CONFIGS = {
 @pytest.fixture(scope="module")
 def story():
     """Earlier ratings, later ones that bring new users and items, aspects and a test."""
-    tables = jaxrec.synthetic_tables(400, 200, kinds=["ratings", "aspects"])
+    tables = jaxrec.synthetic_tables(440, 220, kinds=["ratings", "aspects"])
     train, test = jaxrec.split(read_feedback(**tables))
     ratings, aspects = train.to_frame(), train.to_frame("aspects")
-    is_later = ratings.user.isin(train.users[::8]) | ratings.item.isin(train.items[::10])
+    is_later = ratings.user.isin(train.users[::16]) | ratings.item.isin(train.items[::20])
     return ratings[~is_later], ratings[is_later], aspects, test
 
 

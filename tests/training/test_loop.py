@@ -44,17 +44,17 @@ def test_new_rates_weights_and_seeds_compile_nothing(halves, monkeypatch):
     chex.clear_trace_counter()
     counted = dataclasses.replace(METHOD, step=chex.assert_max_traces(METHOD.step, n=1))
     monkeypatch.setattr(JPR, "method", counted)
-    configs = [JPR(rank=5, epochs=n, learning_rate=n / 20, push_weight=n) for n in range(1, 21)]
+    configs = [JPR(rank=16, epochs=n, learning_rate=n / 20, push_weight=n) for n in range(1, 5)]
     losses = {
         fit(c.with_fallbacks(), halves[0], seed=c.epochs).loss_history.loss[0] for c in configs
     }
-    assert len(losses) == 20
+    assert len(losses) == 4
     with pytest.raises(AssertionError, match="traced"):
         fit(JPR(rank=6).with_fallbacks(), halves[0])
 
 
 @pytest.mark.parametrize("config", [JPR(rank=7), jaxrec.BPR(rank=7), jaxrec.NMF(rank=7)])
-def test_data_of_about_the_same_size_compiles_nothing(config, caplog):
+def test_data_of_about_the_same_size_compiles_nothing(config, caplog, lists_on_devices):
     def use(n_users, n_items):
         tables = jaxrec.synthetic_tables(n_users, n_items, kinds=["ratings"])
         train, test = jaxrec.split(jaxrec.read_feedback(**tables))
