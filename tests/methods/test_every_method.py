@@ -35,7 +35,14 @@ def described(config, feedback):
     )
 
 
-@pytest.fixture(scope="module", params=CONFIGS.values(), ids=CONFIGS)
+# CPR and PUSH run JPR's code with a weight of 0.
+PARAMS = [
+    pytest.param(config, id=name, marks=[pytest.mark.slow] * (name in ("cpr", "push")))
+    for name, config in CONFIGS.items()
+]
+
+
+@pytest.fixture(scope="module", params=PARAMS)
 def config(request):
     return request.param
 

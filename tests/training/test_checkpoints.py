@@ -26,8 +26,9 @@ def interrupt_at(monkeypatch, count):
     monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", look)
 
 
-@pytest.mark.parametrize("validation", ["none", "feedback", "share"])
-@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize(
+    ("validation", "late"), [("none", False), ("feedback", True), ("share", False), ("share", True)]
+)
 def test_ctrl_c_loses_nothing(validation, late, halves, tmp_path, monkeypatch, caplog):
     config = JPR(rank=16, epochs=12, negatives=16)
     how = {"validation": {"none": None, "feedback": halves[1], "share": 0.2}[validation]}

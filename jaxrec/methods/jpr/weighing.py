@@ -217,16 +217,19 @@ def _scores(
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Each block's scores for the hidden items and for negatives, and which negatives are real."""
     scores = [ranker(own) for ranker, own in zip(rankers, queries, strict=True)]
-    whole, users = sum(scores[1:], scores[0]), jnp.arange(len(hidden))[:, None]
-    mask = jnp.zeros_like(whole).at[seen[:, 0], seen[:, 1]].set(-jnp.inf, mode="drop")
-    mask = mask.at[users, hidden].set(-jnp.inf, mode="drop", wrap_negative_indices=False)
-    k = min(_CANDIDATES_OF_A_BLOCK, mask.shape[1] // 2)
+    users, k = jnp.arange(len(hidden))[:, None], min(_CANDIDATES_OF_A_BLOCK, groups.size // 2)
+    of_hidden = jnp.stack([each[users, hidden.clip(0)] for each in scores])
+
+    def of_negatives(scores: jax.Array) -> jax.Array:
+        scores = scores.at[seen[:, 0], seen[:, 1]].set(-jnp.inf, mode="drop")
+        return scores.at[users, hidden].set(-jnp.inf, mode="drop", wrap_negative_indices=False)
 
     def top(scores: jax.Array, k: int) -> jax.Array:
-        return grouped_top_k((scores + mask).reshape(len(scores), *groups.shape), k)[1]
+        return grouped_top_k(scores.reshape(len(scores), *groups.shape), k)[1]
 
+    scores = list(map(of_negatives, scores))
+    whole = sum(scores[1:], scores[0])
     best = jnp.sort(jnp.hstack([*(top(each, k) for each in scores), top(whole, 2 * k)]), axis=1)
-    is_real = (jnp.diff(best, prepend=-1) > 0) & jnp.isfinite((whole + mask)[users, best])
-    of_hidden = jnp.stack([each[users, hidden.clip(0)] for each in scores])
+    is_real = (jnp.diff(best, prepend=-1) > 0) & jnp.isfinite(whole[users, best])
     of_best = jnp.stack([jnp.where(is_real, each[users, best], 0) for each in scores])
     return of_hidden, of_best, is_real
