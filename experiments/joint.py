@@ -81,9 +81,8 @@ def what_each_kind_adds(train: jaxrec.Feedback, test: jaxrec.Feedback) -> dict[s
     for left_out in ("nothing", *train.tables):
         tables = {kind: table for kind, table in train.tables.items() if kind != left_out}
         some = jaxrec.Feedback(train.users, train.items, tables, train.settled().rating_scale)
-        figures[f"without {left_out}"] = jaxrec.evaluate(
-            jaxrec.fit(jaxrec.JPR(), some), test, exclude=train
-        )
+        by_user = jaxrec.evaluate(jaxrec.fit(jaxrec.JPR(), some), test, exclude=train, per="user")
+        figures[f"without {left_out}"] = by_user.mean().to_dict()
     return figures
 
 

@@ -12,6 +12,9 @@ from jaxrec.retrieval.scorers import Scorer
 if TYPE_CHECKING:
     from jaxrec.retrieval.rankers import Ranker
 
+# SciPy's product may first copy all the weights, which so few users do not repay.
+_FEW_USERS = 8
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Neighbours(Scorer):
@@ -27,13 +30,15 @@ class Neighbours(Scorer):
         return self.history.shape[0], self.weights.shape[1]
 
     def scores(self, users: np.ndarray) -> np.ndarray:
-        if len(users) == 1 and (user := users[0]) >= 0:  # SciPy's product takes longer to set up.
-            own = slice(*self.history.indptr[user : user + 2])
-            row = self.history.data[own] @ self.weights[self.history.indices[own]]
-            return np.array([row], np.float32)
-        scores = self.history[users.clip(0)] @ self.weights
-        scores = scores.toarray() if sparse.issparse(scores) else scores
-        return np.float32(scores) * (users >= 0)[:, None]
+        if len(users) > _FEW_USERS:
+            scores = self.history[users.clip(0)] @ self.weights
+            scores = scores.toarray() if sparse.issparse(scores) else scores
+            return scores.astype(np.float32) * (users >= 0)[:, None]
+        scores, starts = np.zeros((len(users), self.shape[1]), np.float32), self.history.indptr
+        for row, user in zip(scores, users, strict=True):
+            own = slice(starts[user], starts[user + 1]) if user >= 0 else slice(0)
+            row += self.history.data[own] @ self.weights[self.history.indices[own]]
+        return scores
 
     def queries(self, users: np.ndarray) -> np.ndarray:
         return users
