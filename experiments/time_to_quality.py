@@ -127,10 +127,10 @@ def our_curves(train: pd.DataFrame, relevant: pd.DataFrame, k: int) -> Iterator[
                     "ndcg": ndcg,
                 }
 
-        yield from points("default", [], (1, 15))
+        yield from points("default", [], (1, 8, 15))
         chosen = jaxrec.load(f"{folder}/model").config
         settings = [f"--{name}={getattr(chosen, name)}" for name in jaxrec.JPR().open_settings]
-        yield from points("tuned", settings, (1, 2, 4, 15))
+        yield from points("tuned", settings, (1, 2, 3, 4, 6, 8, 15))
         yield from points("item_knn", ["--model=item_knn"])
 
 
@@ -175,7 +175,6 @@ def _relevant(rows: pd.DataFrame, best: dict) -> pd.DataFrame:
 def main(_: Sequence[str]) -> None:
     logging.getLogger("jaxrec").setLevel(logging.WARNING)
     (cache := Path(FLAGS.cache)).mkdir(parents=True, exist_ok=True)
-    tables = []
     for name in FLAGS.only:
         folder = Path(FLAGS.splits, name)
         best = json.loads((folder / "best.json").read_text())
@@ -183,24 +182,26 @@ def main(_: Sequence[str]) -> None:
             pd.read_csv(next(folder.glob(f"{side}.csv*")), dtype={"user": str, "item": str})
             for side in ("train", "test")
         )
-        present = (peer for peer in PLANS if installed(peer.partition("_")[0]))
+        present = (peer for peer in FLAGS.peers if installed(peer.partition("_")[0]))
         chosen = {peer: tuned(peer, train, best, cache / f"{name}-{peer}.json") for peer in present}
         print(name, chosen, flush=True)
         if FLAGS.only_tune:
             continue
         sides = train, _relevant(test, best), best["k"]
         points = [point for peer, each in chosen.items() for point in curve(peer, each, *sides)]
-        tables.append(pd.DataFrame([*points, *our_curves(*sides)]).assign(split=name))
-        print(tables[-1].round(4).to_string(), summary(tables[-1]).round(4), sep="\n", flush=True)
-        pd.concat(tables).to_csv(cache / "points.csv", index=False)
+        table = pd.DataFrame([*points, *our_curves(*sides)]).assign(split=name)
+        print(table.round(4).to_string(), summary(table).round(4), sep="\n", flush=True)
+        for library, own in table.groupby("library"):
+            own.to_csv(cache / f"{name}-{library}.csv", index=False)
     if FLAGS.plot:
-        plot(pd.concat(tables), FLAGS.plot)
+        plot(pd.concat(map(pd.read_csv, sorted(cache.glob("*-*.csv")))), FLAGS.plot)
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("splits", None, "As for published.py.", required=True)
     flags.DEFINE_list("only", "gowalla,amazon-cds,kuairand", "The splits to run.")
+    flags.DEFINE_list("peers", list(PLANS), "The peers to run.")
     flags.DEFINE_string("cache", None, "A folder for settings and points.", required=True)
-    flags.DEFINE_string("plot", None, "A file for a plot of NDCG against time.")
+    flags.DEFINE_string("plot", None, "A file for a plot of all the points in the cache.")
     flags.DEFINE_bool("only_tune", False, "Stop once the peers' settings are chosen.")
     app.run(main)

@@ -1,6 +1,7 @@
 """The `jaxrec` command: finds the subcommand, parses its flags and reports mistakes."""
 
 import difflib
+import gc
 import importlib
 import io
 import itertools
@@ -229,6 +230,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(handler)
         log.setLevel(before[0])
         log.propagate = before[1]
+        if argv is None:
+            gc.freeze()  # Python would search all of JAX's objects for garbage as it exits.
     return 0
 
 

@@ -58,7 +58,8 @@ def as_table(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 def from_table(columns: np.ndarray, values: np.ndarray, n_columns: int) -> sparse.csr_array:
     """A sparse matrix from a table of each row's columns and values. Zeros are left out."""
     stored = values != 0
-    starts = np.pad(stored.sum(1).cumsum(), (1, 0))
+    # SciPy would widen the columns to the type of the starts.
+    starts = np.pad(stored.sum(1).cumsum(dtype=sparse.get_index_dtype(maxval=stored.size)), (1, 0))
     return sparse.csr_array((values[stored], columns[stored], starts), (len(values), n_columns))
 
 
