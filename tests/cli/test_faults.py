@@ -129,7 +129,7 @@ def test_compiled_code_is_kept_in_the_users_cache_and_mended(out, tmp_path):
     del environment["JAX_COMPILATION_CACHE_DIR"]
 
     def entries_after_a_run():
-        command = "recommend", f"--model_file={out}", f"--out={tmp_path}/lists.csv"
+        command = "recommend", f"--model_file={out}", f"--out={tmp_path}/lists.csv", "--devices=1"
         assert ending_of(start(*command, env=environment)) == (0, "")
         return {path: path.stat().st_mtime_ns for path in tmp_path.glob("**/jaxrec/compiled/*")}
 
