@@ -87,9 +87,10 @@ class Judging:
         hidden, signals = model.seen, known.signals
         if protocol.exclude is not None:
             hidden = hidden + arguments.pairs_in(protocol.exclude, *_ids(model), "exclude")
-        is_hidden = holds(hidden, signals.users, signals.items)
+        users, items = signals.users, signals.items
+        is_hidden = holds(hidden, users, items)
         allowed = _candidates(model, protocol.candidates)
-        is_outside = ~is_hidden & ~_is_allowed(allowed, signals.users, signals.items)
+        is_outside = ~is_hidden & ~_is_allowed(allowed, users, items)
         if protocol.negatives is not None:
             allowed = _with_negatives(known, ~is_hidden & ~is_outside, hidden, allowed, protocol)
         is_judged = ~np.isnan(signals.grades) | (not protocol.seen_comparisons)

@@ -35,6 +35,14 @@ def output_of(process):
     return out
 
 
+def outputs_of(processes):
+    try:
+        return [output_of(process) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
 @pytest.mark.parametrize("n_devices", [4, pytest.param(8, marks=pytest.mark.slow)])
 def test_a_mesh_agrees_with_one_device_and_shares_the_memory(n_devices):
     script = Path(__file__).with_name("on_a_mesh.py")
@@ -56,11 +64,7 @@ def in_two_processes(*arguments):
     with socket.create_server(("127.0.0.1", 0)) as free:
         meeting = f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"
     both = [start(2, "-m", "jaxrec", *arguments, *meeting, f"--process_id={n}") for n in (0, 1)]
-    try:
-        return [output_of(process) for process in both]
-    finally:
-        for process in both:
-            process.kill()
+    return outputs_of(both)
 
 
 @pytest.mark.parametrize(
@@ -112,11 +116,7 @@ def test_each_process_prepares_only_its_own_users():
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     both = [start(2, Path(__file__).with_name("own_users.py"), address, str(n)) for n in (0, 1)]
-    try:
-        shares = [float(output_of(process).splitlines()[-1]) for process in both]
-    finally:
-        for process in both:
-            process.kill()
+    shares = [float(output.splitlines()[-1]) for output in outputs_of(both)]
     assert sum(shares) == pytest.approx(1) and max(shares) < 0.6
 
 

@@ -90,6 +90,11 @@ class Factorization(Blocks):
         """The blocks of V1, if there is one, and of V2."""
         return [cast(FactorBlock, self.blocks[n]) for n in ("aspects", "free") if n in self.blocks]
 
+    @property
+    def wide(self) -> dict[str, Keywords | Embeddings]:
+        """The blocks of keywords and embeddings, if it has any."""
+        return {n: b for n, b in self.blocks.items() if isinstance(b, Keywords | Embeddings)}
+
     def with_users(self, users: Side) -> Self:
         """The same items, for these users."""
         blocks: dict[str, Block] = dict(self.blocks)
@@ -129,14 +134,13 @@ class Factorization(Blocks):
     def balanced(self, of_free: np.ndarray, of_frozen: np.ndarray | None) -> Self:
         """Scales each user's other blocks to the free one, given two blocks' `strengths`."""
         blocks, frozen = dict(self.blocks), frozen_in(self)
-        wide = {name: b for name, b in blocks.items() if isinstance(b, Keywords | Embeddings)}
         if frozen and of_frozen is not None:
             lifts = self.scaling.least_ratio * of_free / np.where(of_frozen > 0, of_frozen, np.inf)
             users = np.maximum(lifts, 1).astype(np.float32)[:, None] * frozen.user_factors
             blocks["aspects"] = dataclasses.replace(frozen, user_factors=users)
         # Where the free factors know next to nothing of a user, the descriptions still speak.
         scales = np.maximum(of_free / self.scaling.typical_strength, 0.5)
-        blocks |= {name: block.scaled(scales) for name, block in wide.items()}
+        blocks |= {name: block.scaled(scales) for name, block in self.wide.items()}
         return dataclasses.replace(self, blocks=blocks)
 
     def add_items(self, config: FactorizationConfig, described: Feedback) -> Self:
@@ -173,10 +177,9 @@ class Factorization(Blocks):
         params = solvers.solve_side(config, problem, start.moved(Axis.put, problem.layout), side)
         params = jax.device_get(params.moved(Axis.get, problem.layout))
         scorer = self.with_users(sides_of(config, params, frozen, degrees, scaling)[0])
-        wide = {n: b for n, b in self.blocks.items() if isinstance(b, Keywords | Embeddings)}
-        for name, each in wide.items():
+        for name, each in self.wide.items():
             scorer = scorer._with(name, each.fold_in(config, history))
-        if not wide and not scaling.least_ratio:
+        if not self.wide and not scaling.least_ratio:
             return scorer
         of_frozen = strengths(block, matrix) if (block := frozen_in(scorer)) else None
         return scorer.balanced(strengths(scorer.free, matrix), of_frozen)
