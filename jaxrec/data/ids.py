@@ -28,7 +28,7 @@ def as_id(value: object, name: str = "ids") -> str:
         return str(value)
     if isinstance(value, bytes | tuple | list | set | dict | np.ndarray) or pd.isna(value):
         raise InputError(f"{name} must be text or numbers; one is {str(value)[:60]}.")
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, float | np.floating) and float(value).is_integer():
         if abs(float(value)) >= 2.0 ** (np.finfo(type(value)).nmant + 1):
             raise InputError(f"The id {value} has lost digits as a float. Read ids as text.")
         return str(int(value))

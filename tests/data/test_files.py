@@ -105,7 +105,7 @@ def test_other_encodings_need_naming(tmp_path, encoding, plain_rows):
         ("", "empty"),
         ("user,item,rating\na,b,1\nc,d,2,9\n", "line 3"),
         ("1,2\n1,3,4\n2,3,5\n", "line 2"),
-        ('user,item\na,"b\nc,d\n', "row 1 opens a quote"),
+        ('user,item\na,"b\nc,d\n', "line 2 opens a quote"),
         ("user,item,rating\na,b,1\n,d,2\n", "row 2: the user is missing"),
         ("user,item,rating\na,b,good\n", "row 1: the rating 'good'"),
         ("user,item,rating\na,b,inf\n", "row 1"),
@@ -213,10 +213,9 @@ def test_a_pipe_is_refused_before_it_is_half_read(tmp_path):
 @pytest.mark.parametrize(
     ("name", "start", "unit", "count", "end", "message"),
     [
-        # DuckDB drops these two rows without a word.
         ("r.csv", "a,b,", "x", 40_000_000, "\n", "40.0 MB"),
         ("r.csv", 'a,b,"', "x\n", 2_000_000, "", "opens a quote"),
-        ("r.csv", "a,b,", "映", 1_000_000, "\n", "line 32 runs to 3.0 MB"),
+        ("r.csv", "a,b,", "映", 2_100_000, "\n", "a line runs to 2.1 MB"),
         ("r.jsonl", '{"user": 1, "item": 1, "text": "', "x", 3_000_000, '"}', "row 1.*3.0 MB"),
         ("r.jsonl", '{"user": 1, "item": 1, "text": "', "x", 40_000_000, '"}', "one record"),
     ],

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import jaxrec
@@ -29,7 +30,7 @@ FORMS = {
     "generator": lambda frame: zip(frame.user, frame.item, strict=True),
     "polars": lambda frame: pl.DataFrame(frame.to_dict("list")),
     "lazy": lambda frame: pl.LazyFrame(frame.to_dict("list")),
-    "arrow": lambda frame: pytest.importorskip("pyarrow").table(frame.to_dict("list")),
+    "arrow": lambda frame: pa.table(frame.to_dict("list")),
 }
 
 

@@ -176,4 +176,4 @@ def _missing(role: str) -> str:
 def _refuse_long(table: Table, role: str, codes: np.ndarray, values: Iterable[object]) -> None:
     sizes = np.array([len(value) if isinstance(value, str) else 0 for value in values])
     if sizes.max(initial=0) > MAX_LINE:
-        table.refuse(codes == sizes.argmax(), too_long(f"the {role}", sizes.max()))
+        table.refuse(codes == sizes.argmax(), too_long(f"the {role}", int(sizes.max())))

@@ -86,8 +86,8 @@ def find_head(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> Head
 def find_header(splits: Splits, schemas: Sequence[Schema], layout: Layout) -> Head | None:
     """The first row that names the columns, under the separator that gives it the most.
 
-    DuckDB's own guess takes a title or one bad row as a sign of another separator, and so returns
-    a wrong table. A header that names our columns is firmer evidence.
+    A CSV reader's own guess takes a title or one bad row as a sign of another separator, and so
+    returns a wrong table. A header that names our columns is firmer evidence.
     """
     fewest = min(len(schema.required) for schema in schemas)
     heads = [

@@ -4,26 +4,17 @@ import codecs
 import contextlib
 import csv
 import itertools
-import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from jaxrec.errors import InputError
 
 MAX_LINE = 2_000_000
-"""DuckDB's limit on a row, in bytes. A cell from any other source has as many characters."""
+"""The most characters in a line of text, or in a cell from any source."""
 HEAD_LINES = 20
 SEPARATORS = ("\t", "::", ";", ",", "|", " ")
-STRAY = "\uffff"
-"""Marks in a copy a byte that is not text, which matters only in a column that is read."""
-
 _KEEP_BYTES = "surrogateescape"
-_KEPT_BYTE = re.compile("[\ud800-\udfff]")
-_BLANK_ROW = re.compile(r"\n[ \t,;|]++(?=\n|\Z)")
 
 
 def codec_of(path: Path, encoding: str) -> str:
@@ -33,18 +24,6 @@ def codec_of(path: Path, encoding: str) -> str:
     with path.open("rb") as file:
         is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return "utf-16" if is_wide else "utf-8-sig"
-
-
-def count_lines(path: Path) -> int:
-    """From the bytes, which is far quicker than `read_lines`."""
-    count, is_open = 0, False
-    with path.open("rb") as file:
-        while block := file.read(1 << 18) + file.readline(MAX_LINE):
-            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            if b"\r" in block:
-                count += block.count(b"\r") - block.count(b"\r\n")
-            is_open = not block.endswith((b"\n", b"\r"))
-    return count + is_open
 
 
 def read_lines(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:
@@ -69,20 +48,14 @@ def split_line(line: str, separator: str, quotes: bool) -> list[str]:
     return line.split(separator)
 
 
-@contextlib.contextmanager
-def plain_copy(path: Path, encoding: str, skip: int, last_line: str) -> Iterator[Path]:
-    """A copy from line `skip` on, in UTF-8 with one kind of line end and its blank rows emptied."""
-    with tempfile.TemporaryDirectory() as folder, _open(path, encoding, _KEEP_BYTES) as file:
+def read_blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
+    """Many whole lines at a time, from line `skip` on. Stray bytes become lone surrogates."""
+    with _open(path, encoding, _KEEP_BYTES) as file:
         for _ in range(skip):
             file.readline()
-        copy = Path(folder, "table")
-        with copy.open("w", encoding="utf-8", newline="\n") as target:
-            while block := file.read(MAX_LINE // 8):
-                block += _rest_of_line(file, begun=len(block) - block.rfind("\n") - 1)
-                block = block if block.isascii() else _KEPT_BYTE.sub(STRAY, block)
-                target.write(_BLANK_ROW.sub("\n", "\n" + block.removesuffix("\n"))[1:] + "\n")
-            target.write(last_line + "\n")
-        yield copy
+        while block := file.read(MAX_LINE):
+            block += _rest_of_line(file, begun=len(block) - block.rfind("\n") - 1)
+            yield block if block.endswith("\n") else block + "\n"
 
 
 def too_long(what: str, size: int) -> str:

@@ -54,7 +54,7 @@ def as_frame(source: object) -> pd.DataFrame | None:
     if not isinstance(frame, narwhals.DataFrame | narwhals.LazyFrame):
         return None
     columns = frame.lazy().collect().to_dict().items()
-    # Converting whole frames would take PyArrow, and NumPy has no missing integers.
+    # NumPy has no missing integers, and floats would round long ids.
     return pd.DataFrame(
         {
             n: pd.Series(c.to_list(), dtype=object) if c.null_count() else c.to_numpy()
@@ -97,9 +97,9 @@ def peek(source: Source, layout: Layout) -> Splits:
             return _as_splits(_read_sheet(path, HEAD_LINES))
         if file_format not in ("json", "parquet"):
             return {"": [["user", "item", "rank" if file_format == "preflib" else "rating"]]}
-        from jaxrec.data.io import scanning
+        from jaxrec.data.io import records
 
-        return {"": [list(scanning.record_fields(path, file_format == "json"))]}
+        return {"": [list(records.record_fields(path, file_format == "json"))]}
 
 
 def tidied(table: Table) -> Table:
@@ -150,14 +150,16 @@ def _read_file(
         sheet = _read_sheet(path)
         head = find_head(_as_splits(sheet), schemas, layout)
         return head, sheet.iloc[head.skip :, list(head.positions.values())].reset_index(drop=True)
-    from jaxrec.data.io import scanning
-
     if file_format == "text":
+        from jaxrec.data.io.delimited import read_delimited
+
         head = find_head(first_rows(path, layout.encoding, layout.quotes), schemas, layout)
-        return head, scanning.scan_text(path, head, layout)
-    fields = scanning.record_fields(path, file_format == "json")
+        return head, read_delimited(path, head, layout)
+    from jaxrec.data.io import records
+
+    fields = records.record_fields(path, file_format == "json")
     head = named_head(list(fields), schemas, layout)
-    return head, scanning.scan_records(path, file_format == "json", fields, head)
+    return head, records.read_records(path, file_format == "json", fields, head)
 
 
 def _read_published(path: Path, file_format: str, layout: Layout) -> pd.DataFrame | None:
