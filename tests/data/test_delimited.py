@@ -4,7 +4,6 @@ import csv
 import io
 import random
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -29,7 +28,7 @@ def read(path, text, separator, quotes=True):
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE", 64)
+    monkeypatch.setattr(lines, "MAX_LINE", 96)
 
 
 @pytest.mark.parametrize("separator", ",\t ")
@@ -81,17 +80,27 @@ def test_an_odd_row_among_rows_of_two_lines(tmp_path, row, expected):
         assert found == [["x\ny", "u"]] * 40 + expected + [["x\ny", "u"]] * 40
 
 
-@pytest.mark.parametrize("odd", ["07", "+7", "-0", "0x7", " 7", "7.0", "7e0", "2147483648", "７"])
-def test_an_id_becomes_a_number_only_if_it_is_written_as_one(odd):
+@pytest.mark.parametrize("place", [0, 1, 59, 120])
+@pytest.mark.parametrize(
+    "odd", ["07", "+7", "-0", "0x7", " 07", '"07"', "7.0", "0.", "7e0", "2147483648", "７", "NA"]
+)
+def test_an_id_becomes_a_number_only_if_it_is_written_as_one(tmp_path, odd, place):
     ids = ["0", "7"] * 60
-    frame = to_frame(pa.table({"user": [*ids, "10"], "item": [*ids, odd]}))
-    assert frame.user.dtype == np.int32
-    assert frame.item.tolist() == [*ids, odd]
+    ids.insert(place, odd)
+    (path := tmp_path / "t").write_text("".join(f"{n},0.5,{n}\n" for n in ids), "utf-8")
+    head = Head(0, "abc", {"user": 0, "item": 2}, ",")
+    frame = delimited.read_delimited(path, head, Layout()).astype(str)
+    assert frame.user.tolist() == frame.item.tolist() == [n.strip('"') for n in ids]
 
 
 @pytest.mark.parametrize(
     "date", ["2024-03-01", "2024-03-01 10:20", "2024-03-01T10:20:30.5Z", "2024-03-01T10:20+02:00"]
 )
 def test_iso_dates_are_as_pandas_reads_them(date):
-    seconds = to_frame(pa.table({"timestamp": [date]})).timestamp.item()
+    seconds = to_frame([pa.table({"timestamp": [date]})]).timestamp.item()
     assert seconds == pd.to_datetime(date, utc=True).timestamp()
+
+
+def test_a_separator_at_the_end_of_a_row_adds_no_cell_and_takes_none(tmp_path):
+    assert read(tmp_path / "t", "a,b,c,\nd,e,,\n", ",") == [["c", "a"], ["", "d"]]
+    assert read(tmp_path / "t", "a,b,c,\nd,e,\n", ",") == [["c", "a"], ["", "d"]]

@@ -2,69 +2,71 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
-from jaxrec.data.pairs import ITEM_ROLES
-
-type Column = np.ndarray | pd.Categorical
-type Shortcut = Callable[[pa.ChunkedArray], np.ndarray | None]
+type Shortcut = Callable[[pa.ChunkedArray], pa.ChunkedArray | None]
 """A quick way from text to numbers. It gives None, or raises, unless it takes every cell."""
 
 
-def to_frame(table: pa.Table, thousands: str | None = None) -> pd.DataFrame:
-    """A table whose columns are named by roles. Other text becomes categories."""
-    roles = table.column_names
-    shortcuts = [() if thousands else _SHORTCUTS.get(role, ()) for role in roles]
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = dict(zip(roles, pool.map(_converted, table.columns, shortcuts), strict=True))
-    del table
+def to_frame(parts: Sequence[pa.Table], thousands: str | None = None) -> pd.DataFrame:
+    """The rows of tables whose columns are named by roles. Other text becomes categories."""
+    columns = {
+        role: _for_pandas(_by(_joined(parts, role), () if thousands else _SHORTCUTS.get(role, ())))
+        for role in parts[0].column_names
+    }
+    del parts
     pa.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
 
 
-def _converted(column: pa.ChunkedArray, shortcuts: Sequence[Shortcut]) -> Column:
-    if column.type != pa.string():
-        return column.to_numpy()
-    for shortcut in shortcuts:
+def _joined(parts: Sequence[pa.Table], role: str) -> pa.ChunkedArray:
+    """If one part's column is text, all are."""
+    columns = [part[role] for part in parts]
+    kind = columns[0].type if len({column.type for column in columns}) == 1 else pa.string()
+    return pa.chunked_array([c for column in columns for c in column.cast(kind).chunks], kind)
+
+
+def _by(column: pa.ChunkedArray, shortcuts: Sequence[Shortcut]) -> pa.ChunkedArray:
+    """The numbers from the first shortcut that takes the column, or else the column."""
+    for shortcut in shortcuts if column.type == pa.string() else ():
         with contextlib.suppress(pa.ArrowInvalid):
-            if shortcut(column[:100]) is not None and (numbers := shortcut(column)) is not None:
+            # Arrow is slow to refuse many cells, so a few are tried first.
+            if shortcut(column[:8]) is not None and (numbers := shortcut(column)) is not None:
                 return numbers
+    return column
+
+
+def _for_pandas(column: pa.ChunkedArray) -> np.ndarray | pd.Categorical:
+    if column.type != pa.string():  # In NumPy's memory, since Arrow holds on to what is freed.
+        chunks = column.chunks or [column.combine_chunks()]
+        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
     coded = column.cast(pa.large_string()).dictionary_encode().combine_chunks()
     texts = pd.Index(coded.dictionary.to_numpy(zero_copy_only=False), object)
     return pd.Categorical.from_codes(coded.indices.fill_null(-1).to_numpy(), texts, validate=False)
 
 
-def _whole(text: pa.ChunkedArray) -> np.ndarray:
-    return text.cast(pa.int32()).to_numpy()
+def _number(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return compute.ascii_trim_whitespace(text).cast(pa.float64())
 
 
-def _whole_id(text: pa.ChunkedArray) -> np.ndarray | None:
-    """Not 007, +7 or 0x7, which all sort before 1."""
-    numbers, odd = _whole(text), text.filter(compute.less(text, "1"))
-    return numbers if compute.all(compute.equal(odd, "0"), min_count=0).as_py() else None
-
-
-def _number(text: pa.ChunkedArray) -> np.ndarray:
-    return compute.ascii_trim_whitespace(text).cast(pa.float64()).to_numpy()
-
-
-def _rating(text: pa.ChunkedArray) -> np.ndarray | None:
+def _rating(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Not 1.234, whose point may mark thousands."""
-    is_unclear = compute.any(compute.match_like(text, "%.___")).as_py()
-    return None if is_unclear else _number(text)
+    return None if compute.any(compute.match_like(text, "%.___")).as_py() else _number(text)
 
 
 def _iso_date(zone: str | None) -> Shortcut:
-    return lambda text: text.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+    def seconds(text: pa.ChunkedArray) -> pa.ChunkedArray:
+        ticks = text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+        return compute.divide(ticks.cast(pa.float64(), safe=False), 1e6)
+
+    return seconds
 
 
 _SHORTCUTS: dict[str, Sequence[Shortcut]] = {
-    **dict.fromkeys(("user", "winner", "loser", *ITEM_ROLES), (_whole_id,)),
-    "rating": (_whole, _rating),
-    "timestamp": (_whole, _number, _iso_date(None), _iso_date("UTC")),
+    "rating": (_rating,),
+    "timestamp": (_number, _iso_date(None), _iso_date("UTC")),
 }

@@ -4,12 +4,16 @@
 misplaced quote, and so merge rows in silence. So it gets only text whose quotes are checked.
 """
 
+import collections
 import contextlib
 import functools
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, csv
@@ -17,17 +21,29 @@ from pyarrow import compute, csv
 from jaxrec.data.io.columns import to_frame
 from jaxrec.data.io.headers import Head, Layout, lists_hint
 from jaxrec.data.io.lines import MAX_LINE, read_blocks
+from jaxrec.data.pairs import ITEM_ROLES
 from jaxrec.errors import InputError
 
 _BLANKS = " \t,;|\n"
 # Arrow takes one character between cells, so this stands in for a longer separator.
 _UNIT_SEPARATOR = "\x1f"
-_BYTES_FOR_A_THREAD = 2**18
+_OFTEN_WHOLE = "user", "winner", "loser", *ITEM_ROLES, "rating", "timestamp"
+_is_whole = re.compile(r"1?[0-9]{1,9}").fullmatch
 
 
 def read_delimited(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
     """The columns that have roles."""
-    return to_frame(pa.concat_tables(_tables(path, head, layout)), layout.thousands)
+    return to_frame(
+        [*_tables(path, head, layout)] or [_schema(head).empty_table()], layout.thousands
+    )
+
+
+class _Block(NamedTuple):
+    """Whole rows, the number of their first line, and whether Arrow may read them."""
+
+    text: str
+    line: int
+    is_regular: bool
 
 
 class _Grammar:
@@ -66,16 +82,25 @@ class _Grammar:
 
 
 def _tables(path: Path, head: Head, layout: Layout) -> Iterator[pa.Table]:
-    grammar, line, rest = _Grammar(head.separator, layout.quotes), head.skip + 1, ""
-    yield _schema(head).empty_table()
-    for block in read_blocks(path, layout.encoding, head.skip):
-        text, rest = rest + block, ""
+    """A table for each block. Threads parse a few blocks while the next is read."""
+    grammar, under_way = _Grammar(head.separator, layout.quotes), collections.deque[Future]()
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        for block in _blocks(path, grammar, head, layout):
+            under_way.append(pool.submit(_parsed, block, grammar, head, layout))
+            if len(under_way) > 2 * pa.cpu_count():
+                yield under_way.popleft().result()
+        yield from (table.result() for table in under_way)
+
+
+def _blocks(path: Path, grammar: _Grammar, head: Head, layout: Layout) -> Iterator[_Block]:
+    line, rest = head.skip + 1, ""
+    for lines in read_blocks(path, layout.encoding, head.skip):
+        text, rest = rest + lines, ""
         if not (is_regular := grammar.is_regular(text)):
             end = sum(map(len, grammar.rows(text)))
             text, rest = text[:end], text[end:]
             is_regular = grammar.is_regular(text)
-        table = _by_arrow(text, head, layout) if is_regular else None
-        yield _row_by_row(text, line, grammar, head, layout) if table is None else table
+        yield _Block(text, line, is_regular)
         line += text.count("\n")
         if len(rest) > MAX_LINE:
             break
@@ -86,26 +111,52 @@ def _tables(path: Path, head: Head, layout: Layout) -> Iterator[pa.Table]:
         )
 
 
+def _parsed(block: _Block, grammar: _Grammar, head: Head, layout: Layout) -> pa.Table:
+    """By the quickest way that takes every row."""
+    text, line, is_regular = block
+    table = _by_arrow(text, head, layout) if is_regular else None
+    if table is None and is_regular and '"' not in text:  # Some end each row with a separator.
+        table = _by_arrow(text.replace(head.separator + "\n", "\n"), head, layout)
+    return _row_by_row(text, line, grammar, head, layout) if table is None else table
+
+
 def _by_arrow(text: str, head: Head, layout: Layout) -> pa.Table | None:
     """None if some row has other cells than the header, or a byte that is not text."""
     separator, names = head.separator, list(map(str, range(len(head.names))))
     if separator[1:]:
         text, separator = text.replace(separator, _UNIT_SEPARATOR), _UNIT_SEPARATOR
-    wanted = [names[n] for n in head.positions.values()]
-    quote = layout.quotes and '"' in text and '"'
-    with contextlib.suppress(pa.ArrowInvalid):
-        return csv.read_csv(
-            pa.py_buffer(_encoded(text)),
-            csv.ReadOptions(column_names=names, block_size=_BYTES_FOR_A_THREAD),
-            csv.ParseOptions(delimiter=separator, quote_char=quote, newlines_in_values=bool(quote)),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()),
-                include_columns=wanted,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        ).rename_columns(list(head.positions))
+    content, quote = _encoded(text), layout.quotes and '"' in text and '"'
+    texts = {names[n]: pa.string() for n in head.positions.values()}
+    first = dict(enumerate(text.partition("\n")[0].split(separator)))
+    whole = [
+        n for r, n in head.positions.items() if r in _OFTEN_WHOLE and _is_whole(first.get(n, ""))
+    ]
+    integers = {names[n]: pa.int32() for n in whole}
+    is_worth_trying = integers and _has_plain_numbers(content, separator)
+    for types in [texts | integers, texts] if is_worth_trying else [texts]:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return csv.read_csv(
+                pa.py_buffer(content),
+                csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
+                csv.ParseOptions(
+                    delimiter=separator, quote_char=quote, newlines_in_values=bool(quote)
+                ),
+                csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            ).rename_columns(list(head.positions))
     return None
+
+
+def _has_plain_numbers(content: bytes, separator: str) -> bool:
+    """Whether no cell begins as 007, +7, -0 and 0x7 do, which as integers would lose their text."""
+    codes = np.frombuffer(b"\n" + content + b"\n", np.uint8)
+    is_end = (codes == ord(separator)) | (codes == ord("\n"))
+    low = np.flatnonzero(is_end[:-1] & (codes[1:] < ord("1")) & ~is_end[1:]) + 1
+    return bool(((codes[low] == ord("0")) & (is_end[low + 1] | (codes[low + 1] == ord(".")))).all())
 
 
 def _row_by_row(text: str, line: int, grammar: _Grammar, head: Head, layout: Layout) -> pa.Table:

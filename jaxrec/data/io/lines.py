@@ -53,7 +53,7 @@ def read_blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
     with _open(path, encoding, _KEEP_BYTES) as file:
         for _ in range(skip):
             file.readline()
-        while block := file.read(MAX_LINE):
+        while block := file.read(MAX_LINE // 2):
             block += _rest_of_line(file, begun=len(block) - block.rfind("\n") - 1)
             yield block if block.endswith("\n") else block + "\n"
 

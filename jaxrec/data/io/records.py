@@ -41,7 +41,7 @@ def read_records(path: Path, is_json: bool, fields: dict[str, str], head: Head) 
             column = f"to_json({column})"
         wanted.append(f'{column}{"" if _FITS_NUMPY.fullmatch(kind) else "::VARCHAR"} AS "{role}"')
     with _database() as database:
-        return to_frame(pa.table(database.sql(f"SELECT {', '.join(wanted)} FROM {call}")))
+        return to_frame([pa.table(database.sql(f"SELECT {', '.join(wanted)} FROM {call}"))])
 
 
 @contextlib.contextmanager
