@@ -77,7 +77,29 @@ class Devices:
             return mine
         # As bytes, since JAX would narrow 64-bit numbers.
         gathered = multihost_utils.process_allgather(np.frombuffer(mine.tobytes(), np.uint8))
-        return np.asarray(gathered).view(mine.dtype).reshape(-1, *mine.shape[1:])
+        return np.asarray(gathered).view(mine.dtype).reshape(jax.process_count(), *mine.shape[1:])
+
+    def total(self, numbers: object) -> np.ndarray:
+        """The sum of every process's numbers. All must ask together."""
+        return self.of_each_process(numbers).sum(0)
+
+    def join_rows(self, own: sparse.csr_array) -> sparse.csr_array:
+        """The whole of a matrix, of which each process has some rows and leaves the rest empty."""
+        if not self.span_processes:
+            return own
+        of_each = self.of_each_process(np.diff(own.indptr).astype(np.int32))
+        lengths, sizes = of_each.sum(0), of_each.sum(1)
+
+        def joined(entries: np.ndarray) -> np.ndarray:
+            whole = np.empty(sizes.sum(), entries.dtype)
+            parts = self.of_each_process(pad_to(entries, sizes.max()))
+            for part, size, theirs in zip(parts, sizes, of_each, strict=True):
+                whole[(theirs > 0).repeat(lengths)] = part[:size]
+            return whole
+
+        starts = np.pad(lengths.cumsum(dtype=sparse.get_index_dtype(maxval=sizes.sum())), (1, 0))
+        columns = joined(own.indices.astype(np.int32, copy=False))
+        return sparse.csr_array((joined(own.data), columns, starts), own.shape)
 
     def broadcast[T](self, value: T) -> T:
         """The first process's number or truth value, in every process."""
@@ -296,17 +318,6 @@ class Layout(NamedTuple):
             return [shard.T for shard in self.T.shards(matrix.T)]
         matrix = matrix.tocsr()
         return [matrix[np.arange(n, matrix.shape[0], count)] for n in self.devices.own]
-
-    def own_rows(self, matrix: sparse.csr_array) -> sparse.csr_array:
-        """Users x items, with the rows of other processes' users emptied."""
-        if not self.devices.span_processes:
-            return matrix
-        lengths, is_own = np.diff(matrix.indptr), self.rows.is_own
-        starts, kept = (
-            np.pad((lengths * is_own).cumsum(dtype=lengths.dtype), (1, 0)),
-            is_own.repeat(lengths),
-        )
-        return sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
     def over_cells(
         self,

@@ -1,21 +1,18 @@
 """Keeping a mesh that the caller has set with `jax.set_mesh` from clashing with ours."""
 
-import functools
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 
-def outside_any_mesh[**P, T](function: Callable[P, T]) -> Callable[P, T]:
-    """Runs the function with no mesh set. It does not import JAX, without which none can be."""
-
-    @functools.wraps(function)
-    def shielded(*arguments: P.args, **options: P.kwargs) -> T:
-        jax = sys.modules.get("jax")
-        if jax is None or jax.sharding.get_abstract_mesh().empty:
-            return function(*arguments, **options)
-        with jax.set_mesh(jax.sharding.Mesh(np.empty((), object), ())):
-            return function(*arguments, **options)
-
-    return shielded
+@contextlib.contextmanager
+def outside_any_mesh() -> Iterator[None]:
+    """A block, or as a decorator a function, in which no mesh is set."""
+    jax = sys.modules.get("jax")  # Without JAX none can be, and it is slow to import.
+    if jax is None or jax.sharding.get_abstract_mesh().empty:
+        yield
+        return
+    with jax.set_mesh(jax.sharding.Mesh(np.empty((), object), ())):
+        yield

@@ -96,11 +96,14 @@ class Signals:
         return counts.astype(np.float32)
 
     @property
+    def item_counts(self) -> np.ndarray:
+        """`[2, items]`: the users who saw each item, and those who found it relevant."""
+        sides = self.items, self.items[self.signs > 0]
+        return np.array([np.bincount(items, minlength=self.seen.shape[1]) for items in sides])
+
+    @property
     def popularity(self) -> np.ndarray:
-        """For each item, the users who found it relevant. Those who only saw it break ties."""
-        seen = np.bincount(self.items, minlength=self.seen.shape[1])
-        liked = np.bincount(self.items[self.signs > 0], minlength=len(seen))
-        return (liked + seen / (seen.max(initial=0) + 1)).astype(np.float32)
+        return popularity_of(*self.item_counts)
 
     def matrix(self, values: np.ndarray, where: np.ndarray | bool = True) -> sparse.csr_array:
         """Users x items from a value for each pair, with only the pairs that `where` keeps."""
@@ -125,6 +128,11 @@ class Signals:
         """
         values = (worst**0.5 + (1 - worst**0.5) * self.filled_grades) ** 2
         return self.matrix(values, self.in_use(use_dislikes)).copy()
+
+
+def popularity_of(seen: np.ndarray, relevant: np.ndarray) -> np.ndarray:
+    """For each item, the users who found it relevant. Those who only saw it break ties."""
+    return (relevant + seen / (seen.max(initial=0) + 1)).astype(np.float32)
 
 
 def rated_rows(tables: Mapping[str, pd.DataFrame], rating_scale: RatingScale) -> pd.DataFrame:

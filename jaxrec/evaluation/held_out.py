@@ -19,7 +19,7 @@ def evaluate(
 ) -> dict[str, float]: ...
 @overload
 def evaluate(model: Model, test: Feedback, *, per: object, **options: Any) -> pd.DataFrame: ...
-@outside_any_mesh  # type: ignore[misc]
+@outside_any_mesh()  # type: ignore[misc]
 def evaluate(
     model: Model,
     test: Feedback,

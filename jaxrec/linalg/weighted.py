@@ -13,7 +13,9 @@ from scipy import sparse
 from jaxrec.linalg.ridge import ridge_inverse
 from jaxrec.linalg.rows import column_degrees, degree_scales
 from jaxrec.linalg.sparse import SparseMatrix
-from jaxrec.sharding import Layout
+from jaxrec.sharding import Devices, Layout
+
+_ONE_DEVICE = Devices()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,46 +29,57 @@ class WeightedMatrix:
     Attributes:
         scaled: the product itself.
         row_scales, column_scales: the diagonals of Du^-power and Di^-power.
+        devices: if they span processes, each process gives its own rows and leaves the rest empty.
     """
 
     scaled: sparse.csr_array
     row_scales: np.ndarray
     column_scales: np.ndarray
+    devices: Devices = _ONE_DEVICE
 
     @classmethod
     def of(
-        cls, matrix: sparse.csr_array, power: float = 0, column_scales: np.ndarray | None = None
+        cls,
+        matrix: sparse.csr_array,
+        power: float = 0,
+        column_scales: np.ndarray | None = None,
+        devices: Devices = _ONE_DEVICE,
     ) -> "WeightedMatrix":
         """Weighs a matrix. For the rows of new users, give the `column_scales` of training."""
         degrees = np.diff(matrix.indptr)
         row_scales = degree_scales(degrees, power)
         if column_scales is None:
-            column_scales = degree_scales(column_degrees(matrix), power)
+            column_scales = degree_scales(devices.total(column_degrees(matrix)), power)
         values = matrix.data.astype(np.float32, copy=False)
         if power:
             values = values * row_scales.repeat(degrees)
             values *= column_scales[matrix.indices]
         scaled = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-        return cls(scaled, row_scales, column_scales)
+        return cls(scaled, row_scales, column_scales, devices)
 
     @property
     def T(self) -> "WeightedMatrix":
+        assert not self.devices.span_processes
         return WeightedMatrix(self.scaled.T.tocsr(), self.column_scales, self.row_scales)
 
     @functools.cached_property
     def energy(self) -> float:
         """The sum of the squared entries."""
-        return float(np.einsum("i,i", self.scaled.data, self.scaled.data, dtype=np.float64))
+        values = self.scaled.data
+        return float(self.devices.total(np.einsum("i,i", values, values, dtype=np.float64)))
 
     @property
     def typical_entry(self) -> float:
         """The root mean square of the stored entries, or 1 if there are none."""
-        return (self.energy / self.scaled.nnz) ** 0.5 if self.energy else 1.0
+        return (
+            (self.energy / int(self.devices.total(self.scaled.nnz))) ** 0.5 if self.energy else 1.0
+        )
 
     @functools.cached_property
     def occupied_shape(self) -> tuple[int, int]:
         """How many rows and columns have an entry, and at least 1."""
-        rows, columns = np.diff(self.scaled.indptr), column_degrees(self.scaled)
+        degrees = np.diff(self.scaled.indptr).astype(int), column_degrees(self.scaled)
+        rows, columns = map(self.devices.total, degrees)
         return int(np.count_nonzero(rows)) or 1, int(np.count_nonzero(columns)) or 1
 
     @property
@@ -87,11 +100,11 @@ class WeightedMatrix:
         direction = np.random.default_rng(0).random(self.scaled.shape[1], np.float32)
         for _ in range(8):
             direction /= max(np.linalg.norm(direction), 1e-30)
-            image = self.scaled @ direction
+            image = self.devices.total(self.scaled @ direction)
             largest = np.linalg.norm(np.asarray(image, np.float64))
             if 0.6 * largest >= noise:  # Power iteration only raises its estimate.
                 break
-            direction = self.scaled.T @ np.float32(image / max(largest, 1e-30))
+            direction = self.devices.total(self.scaled.T @ np.float32(image / max(largest, 1e-30)))
         return np.float32(min(noise, 0.6 * largest))
 
     def on_devices(self, layout: Layout) -> "DeviceMatrix":

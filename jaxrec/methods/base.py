@@ -32,6 +32,8 @@ class Method[C: Config]:
     Attributes:
         block_types: the classes of its result and of its blocks, which its model files may name.
         takes_mesh: whether it can train on several devices.
+        takes_shard: whether each of several processes needs only its own users' part of this
+            feedback. `fit` then lets go of the rest.
         suggest: gives the config a value for those open settings that need no trial.
         weigh: takes the config, a trial's config and blocks, and the pairs hidden from that trial.
             It gives the trial's config with the best values for `config.open_weights`, and their
@@ -40,6 +42,7 @@ class Method[C: Config]:
 
     block_types: tuple[type[Block] | type[Blocks], ...] = (FactorBlock, Biases, PastItems)
     takes_mesh: bool = False
+    takes_shard: Callable[[C, Feedback], bool] | None = None
     suggest: Callable[[C, Feedback], C] | None = None
     weigh: Callable[[Any, Any, Blocks, Hidden], tuple[C, float]] | None = None
 

@@ -117,7 +117,7 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.config.name}, {len(self.users):,} users, {len(self.items):,} items)"
 
-    @outside_any_mesh
+    @outside_any_mesh()
     def recommend(
         self,
         users: Any = None,
@@ -170,7 +170,7 @@ class Model:
             lists = self._lists_from(history, users, options)
         return self._presented(lists, "item", details, integer_ids)
 
-    @outside_any_mesh
+    @outside_any_mesh()
     def predict(self, pairs: Any, *, integer_ids: bool = False) -> pd.DataFrame:
         """Scores (user, item) pairs, as a frame of user, item and score in the order given.
 

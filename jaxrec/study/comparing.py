@@ -27,7 +27,7 @@ from jaxrec.study.record import environment
 _log = logging.getLogger(__name__)
 
 
-@outside_any_mesh
+@outside_any_mesh()
 def compare(
     methods: Entries,
     feedback: Feedback,

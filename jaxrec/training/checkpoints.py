@@ -1,11 +1,9 @@
 """Saving a run between epochs, and taking it up again."""
 
 import dataclasses
-import functools
 import logging
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +26,14 @@ class Checkpoints:
     Attributes:
         path: None keeps no file.
         every: the fewest seconds between two saves.
-        describe: gives all that the run's bits depend on, by name.
+        run: all that the run's bits depend on, by name.
         chosen: the settings that trial runs or a validation share have chosen so far.
     """
 
     path: Path | None
     every: float
     devices: Devices
-    describe: Callable[[], dict[str, Any]]
+    run: dict[str, Any]
     chosen: dict[str, Any] = dataclasses.field(default_factory=dict)
     _found: Progress | None = None
     _saved_at: float = dataclasses.field(default_factory=time.monotonic)
@@ -91,24 +89,19 @@ class Checkpoints:
             leaves = enumerate(jax.tree.leaves(getattr(progress, part)))
             arrays |= {f"{part}/{n}": self.devices.fetch(leaf) for n, leaf in leaves}
         if self.devices.is_first_process:
-            header = {"run": self._run, "history": progress.history, "chosen": self.chosen}
+            header = {"run": self.run, "history": progress.history, "chosen": self.chosen}
             try:
                 archive.write(self.path, header, arrays)
             except InputError as error:  # Stopping would lose more.
                 _log.warning("%s Training goes on.", error)
         self._saved_at = time.monotonic()
 
-    @functools.cached_property
-    def _run(self) -> dict[str, Any]:
-        return self.describe()
-
     def _read(self) -> None:
         assert self.path is not None
-        run = self._run
         with archive.opened(self.path, "checkpoint", *_VERSION) as (header, arrays):
             if header[_VERSION[0]] != _VERSION[1]:
                 raise InputError("an earlier jaxrec wrote it. Leave out --resume to start anew.")
-            for name, now in run.items():
+            for name, now in self.run.items():
                 if (then := header["run"].get(name)) != now:
                     other = (
                         f"other {name}" if name.endswith("data") else f"{name}={then}, not {now}"

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,23 +23,44 @@ _POPULARITY_WEIGHTS = 3.0, 30.0
 _MARGIN = 1.02
 
 
-def choose(
-    config: Config, train: Feedback, seed: int, fit: Callable[[Config, Feedback], Model]
-) -> Config:
-    """The config with a value for each open setting. `fit` trains a config that has none."""
+class Trials(NamedTuple):
+    """What trial runs start from. They need no more of the feedback than this.
+
+    Attributes:
+        fixed: the config with the values that need no trial, and fixed ones for the rest.
+        to_try: the settings for which several values are tried.
+        sides: the feedback to train on and the pairs hidden from it, unless there is no trial.
+    """
+
+    fixed: Config
+    to_try: tuple[str, ...] = ()
+    sides: tuple[Feedback, Hidden] | None = None
+
+
+def plan_trials(config: Config, train: Feedback, seed: int) -> Trials:
+    """Hides some pairs, if there are settings to choose by trial and enough feedback for it."""
     method, to_weigh = method_of(config), config.open_weights
     suggested = method.suggest(config, train) if method.suggest else config
     fixed = suggested.with_fallbacks()
     to_try = config.open_to_trials
     to_try = to_try if to_try and _dislikes_outweigh_likes(train) else ()
     if not to_weigh and not to_try:
-        return fixed
+        return Trials(fixed)
     part, hidden = hide(train, seed, latest=config.uses_times)
-    if (n_likes := hidden.liked.sum()) < _FEWEST_LIKES:
-        if "choice_weight" in to_weigh and hidden.is_mostly_compared:
-            fixed = _with(fixed, choice_weight=0.0)
-        _log.info("There is too little feedback to choose settings on, so they have fixed values.")
+    if hidden.liked.sum() >= _FEWEST_LIKES:
+        return Trials(fixed, to_try, (part, hidden))
+    if "choice_weight" in to_weigh and hidden.is_mostly_compared:
+        fixed = _with(fixed, choice_weight=0.0)
+    _log.info("There is too little feedback to choose settings on, so they have fixed values.")
+    return Trials(fixed)
+
+
+def choose(config: Config, trials: Trials, fit: Callable[[Config, Feedback], Model]) -> Config:
+    """The config with a value for each open setting. `fit` trains a config that has none."""
+    (fixed, to_try, sides), method, to_weigh = trials, method_of(config), config.open_weights
+    if sides is None:
         return fixed
+    part, hidden = sides
 
     def tried(trial: Config) -> tuple[Config, float]:
         brief = {"epochs": trial.trial_epochs} if isinstance(trial, IterativeConfig) else {}
@@ -59,7 +80,7 @@ def choose(
         best = better(best, tried(_with(best[0], popularity_weight=weight)))
     chosen = best[0]
     listed = ", ".join(f"{name}={getattr(chosen, name)}" for name in (*to_weigh, *to_try))
-    _log.info("Chosen on %s hidden likes: %s.", f"{n_likes:,}", listed)
+    _log.info("Chosen on %s hidden likes: %s.", f"{hidden.liked.sum():,}", listed)
     return chosen
 
 

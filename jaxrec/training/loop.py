@@ -1,7 +1,6 @@
 """`fit`: choose the open settings, prepare, init, a step for each epoch, finish."""
 
 import dataclasses
-import functools
 import hashlib
 import logging
 import numbers
@@ -17,12 +16,15 @@ from tqdm.auto import tqdm
 
 from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.fingerprint import fingerprint
+from jaxrec.data.signals import popularity_of
 from jaxrec.data.splitting import split
 from jaxrec.errors import InputError
 from jaxrec.evaluation.held_out import evaluate
 from jaxrec.memory import return_freed
 from jaxrec.methods.base import ClosedForm, Iterative, Optimizer, method_of
+from jaxrec.methods.blocks import Blocks
 from jaxrec.methods.config import Config, IterativeConfig
+from jaxrec.methods.shards import Shard, own_feedback
 from jaxrec.model.flattening import flatten
 from jaxrec.model.model import Model
 from jaxrec.sharding import Devices
@@ -30,13 +32,12 @@ from jaxrec.shielding import outside_any_mesh
 from jaxrec.training import continuing, epochs
 from jaxrec.training.checkpoints import Checkpoints
 from jaxrec.training.checks import check_abilities, check_arguments, check_callback
-from jaxrec.training.choosing import choose
+from jaxrec.training.choosing import Trials, choose, plan_trials
 
 _log = logging.getLogger(__name__)
 Callback = Callable[[dict[str, float]], object]
 
 
-@outside_any_mesh
 def fit(
     config: Config,
     train: Feedback,
@@ -89,23 +90,29 @@ def fit(
     check_callback(config, callback)
     run = _Run(seed, optimizer, patience, progress, mesh, start_from, config.name, callback)
     path = None if checkpoint is None else Path(checkpoint).expanduser()
-    describe = functools.partial(_describe, run, given, train, validation)
-    checkpoints = Checkpoints(path, checkpoint_every, Devices.of(mesh), describe)
-    checkpoints.open(resume)
-    if config.open_settings:
-        train = train.settled()
-        checkpoints.chosen = checkpoints.chosen or _choose(run, config, train)
-        settings = {name: checkpoints.chosen[name] for name in config.open_settings}
-        config = dataclasses.replace(config, **settings)
-    if validation is None or isinstance(validation, Feedback):
-        return _train(run, config, train, validation, checkpoints)
-    part, held_out = split(train, validation, by=config.validation_split, seed=seed)
-    if isinstance(config, IterativeConfig):
-        if "epochs" not in checkpoints.chosen:
-            chosen: Any = _train(run, config, part, held_out, checkpoints).config
-            checkpoints.chosen["epochs"] = chosen.epochs
-        config = dataclasses.replace(config, epochs=checkpoints.chosen["epochs"])
-    return _train(run, config, train, None, checkpoints)
+    described = _describe(run, given, train, validation) if path else {}
+    checkpoints = Checkpoints(path, checkpoint_every, Devices.of(mesh), described)
+    with outside_any_mesh():  # As a decorator, it would keep all of `train` in memory.
+        checkpoints.open(resume)
+        trials = halves = None
+        if config.open_settings:
+            train = train.settled()
+            trials = None if checkpoints.chosen else plan_trials(config, train, seed)
+        if validation is not None and not isinstance(validation, Feedback):
+            halves, validation = (
+                split(train, validation, by=config.validation_split, seed=seed),
+                None,
+            )
+        kinds = tuple(dict.fromkeys([*(start_from.kinds if start_from else ()), *train.tables]))
+        train = _to_train_on(run, config, train)
+        if trials:
+            checkpoints.chosen, trials = _choose(run, config, trials), None
+        config = dataclasses.replace(
+            config, **{name: checkpoints.chosen[name] for name in config.open_settings}
+        )
+        if halves and isinstance(config, IterativeConfig):
+            config = _with_best_epochs(run, config, *halves, checkpoints)
+        return dataclasses.replace(_train(run, config, train, validation, checkpoints), kinds=kinds)
 
 
 class _Run(NamedTuple):
@@ -127,16 +134,54 @@ class _Run(NamedTuple):
         return Devices.of(self.mesh).broadcast(is_true)
 
 
-def _choose(run: _Run, config: Config, train: Feedback) -> dict[str, Any]:
+def _choose(run: _Run, config: Config, trials: Trials) -> dict[str, Any]:
     """The values for the open settings. Trials are small, and each process runs them alone."""
     alone = run._replace(mesh=None, label="trial", callback=None)
-    nowhere = Checkpoints(None, 0, Devices(), dict)
-    chosen = choose(
-        config, train, run.seed, lambda trial, part: _train(alone, trial, part, None, nowhere)
-    )
+
+    def fit_trial(trial: Config, part: Feedback) -> Model:
+        nowhere = Checkpoints(None, 0, Devices(), {})
+        return _train(alone, trial, _to_train_on(alone, trial, part), None, nowhere)
+
+    chosen, devices = choose(config, trials, fit_trial), Devices.of(run.mesh)
     return_freed()
-    devices = Devices.of(run.mesh)
     return {name: devices.broadcast(getattr(chosen, name)) for name in config.open_settings}
+
+
+def _with_best_epochs(
+    run: _Run, config: IterativeConfig, part: Feedback, held_out: Feedback, checkpoints: Checkpoints
+) -> IterativeConfig:
+    if "epochs" not in checkpoints.chosen:
+        best: Any = _train(
+            run, config, _to_train_on(run, config, part), held_out, checkpoints
+        ).config
+        checkpoints.chosen["epochs"] = best.epochs
+    return dataclasses.replace(config, epochs=checkpoints.chosen["epochs"])
+
+
+def _to_train_on(run: _Run, config: Config, feedback: Feedback) -> Feedback:
+    """With what is only described or remembered, and if it may be, without others' users."""
+    feedback, takes_shard = feedback.with_described(), method_of(config).takes_shard
+    feedback = continuing.with_past(feedback, run.start) if run.start else feedback.settled()
+    is_sharded = takes_shard and takes_shard(config, feedback)
+    return own_feedback(feedback, run.mesh) if is_sharded else feedback
+
+
+def _model_of(run: _Run, config: Config, train: Feedback, scorer: Blocks) -> Model:
+    """The model, with the histories of all processes' users."""
+    model, devices = Model.of(config, train, scorer), Devices.of(run.mesh)
+    if not isinstance(train, Shard):
+        return model
+    graded = devices.join_rows(model.graded())
+    times = (
+        None if model.times is None else devices.join_rows(train.signals.matrix(model.times)).data
+    )
+    return dataclasses.replace(
+        model,
+        seen=graded.astype(bool, copy=False),
+        grades=graded.data,
+        times=times,
+        popularity=popularity_of(*devices.total(train.signals.item_counts)),
+    )
 
 
 def _train(
@@ -146,18 +191,15 @@ def _train(
     validation: Feedback | None,
     checkpoints: Checkpoints,
 ) -> Model:
-    train, method = train.with_described(), method_of(config)
-    kinds = tuple(dict.fromkeys([*(run.start.kinds if run.start else ()), *train.tables]))
-    train = continuing.with_past(train, run.start) if run.start else train.settled()
+    method = method_of(config)
     if isinstance(method, ClosedForm):
         scorer = method.solve(config, train, epochs.epoch_key(run.seed, 0), run.mesh)
-        return Model.of(config, train, scorer)
+        return _model_of(run, config, train, scorer)
     if not (isinstance(method, Iterative) and isinstance(config, IterativeConfig)):
         raise InputError(
             f"{config.name} needs a ClosedForm method, or an Iterative one and an IterativeConfig."
         )
-    model = _iterate(run, method, config, train, validation, checkpoints)
-    return dataclasses.replace(model, kinds=kinds)
+    return _iterate(run, method, config, train, validation, checkpoints)
 
 
 def _iterate(
@@ -179,7 +221,7 @@ def _iterate(
     del state  # Or it would stay in memory beside the later ones.
 
     def model_of(state: Any) -> Model:
-        return Model.of(config, train, method.finish(config, state, data))
+        return _model_of(run, config, train, method.finish(config, state, data))
 
     def figures_of(state: Any) -> dict[str, float] | None:
         return None if validation is None else evaluate(model_of(state), validation, mesh=run.mesh)

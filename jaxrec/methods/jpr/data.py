@@ -11,6 +11,7 @@ from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
+from jaxrec.data.grades import DESCRIBING
 from jaxrec.data.timeline import Timeline
 from jaxrec.errors import InputError
 from jaxrec.linalg.rows import column_degrees
@@ -25,6 +26,7 @@ from jaxrec.methods.jpr.config import BPR, CPR, JPR, PUSH, PairwiseConfig
 from jaxrec.methods.jpr.examples import Examples, catalogue_examples, liking_examples
 from jaxrec.methods.jpr.least_squares import DEGREE_POWER, interest_of
 from jaxrec.methods.jpr.neighbours import neighbour_block
+from jaxrec.methods.shards import own_feedback
 from jaxrec.sharding import Layout
 
 _log = logging.getLogger(__name__)
@@ -62,21 +64,26 @@ class Data:
 def prepare(config: PairwiseConfig, feedback: Feedback, mesh: Mesh | None = None) -> Data:
     """Builds the blocks that the config weighs and the feedback has something for."""
     config, (n_users, n_items) = config.with_fallbacks(), feedback.shape
-    layout = Layout.of(feedback.shape, mesh)
+    layout, own = Layout.of(feedback.shape, mesh), own_feedback(feedback, mesh)
     require_fit(
         f"Training {config.rank:,} factors for {n_users:,} users and {n_items:,} items",
-        _peak_bytes(config, feedback, layout),
+        _peak_bytes(config, feedback, own, layout),
         config.max_bytes,
         "Lower rank or any neighbours, use more devices",
     )
-    data = Data(layout, liking_examples(config, feedback, layout))
+    data = Data(layout, liking_examples(config, own, layout))
     if isinstance(config, JPR):
         if callable(config.loss):
             _check_own_loss(config.loss)
-        data = _with_other_blocks(config, feedback, data)
+        data = _with_other_blocks(config, feedback, own, data)
     if not (data.liking or data.catalogue or data.least_squares or data.fixed):
         _log.warning("These settings find no pair of items to learn from: every score will be 0.")
     return data
+
+
+def takes_shard(config: PairwiseConfig, feedback: Feedback) -> bool:
+    """Whether no block is of descriptions or of order, which are found from all the feedback."""
+    return not (config.uses_times or feedback.attributes or feedback.tables.keys() & DESCRIBING)
 
 
 def suggest(config: PairwiseConfig, feedback: Feedback) -> PairwiseConfig:
@@ -93,14 +100,14 @@ def suggest(config: PairwiseConfig, feedback: Feedback) -> PairwiseConfig:
     return dataclasses.replace(config, **weight)
 
 
-def _peak_bytes(config: PairwiseConfig, feedback: Feedback, layout: Layout) -> float:
+def _peak_bytes(config: PairwiseConfig, feedback: Feedback, own: Feedback, layout: Layout) -> float:
     """Six copies of the factors, the links of the neighbour block, and the examples."""
     n_users, n_items = feedback.shape
     factors = 6 * 4 * config.rank * (n_users / layout.devices.count + n_items)
-    n_links, own_share = 0, len(layout.devices.own) / layout.devices.count
+    n_links = 0
     if isinstance(config, JPR) and config.block_weights["neighbours"]:
         n_links = min(config.neighbours, n_items) * n_items
-    return with_scratch(factors + 48 * n_links + (60 + 90 * own_share) * feedback.seen.nnz)
+    return with_scratch(factors + 48 * n_links + 60 * feedback.seen.nnz + 90 * own.seen.nnz)
 
 
 def _check_own_loss(loss: Callable[..., Any]) -> None:
@@ -114,27 +121,28 @@ def _check_own_loss(loss: Callable[..., Any]) -> None:
         raise InputError(f"{form} must give one number, and not an array of shape {shape}.")
 
 
-def _with_other_blocks(config: JPR, feedback: Feedback, data: Data) -> Data:
+def _with_other_blocks(config: JPR, feedback: Feedback, own: Feedback, data: Data) -> Data:
     description, weights = describe_items(config, feedback), config.block_weights
     if not config.choice_weight and description is None:
         return data
-    interest, fixed = interest_of(config, feedback), dict[str, Block]()
-    weighted = WeightedMatrix.of(interest, DEGREE_POWER).on_devices(data.layout)
+    interest, fixed, devices = interest_of(config, own), dict[str, Block](), data.layout.devices
+    weighted = WeightedMatrix.of(interest, DEGREE_POWER, devices=devices).on_devices(data.layout)
     if description is not None:
-        fixed["aspects"] = Aspects.fit(config, description, column_degrees(interest), weighted)
+        degrees = devices.total(column_degrees(interest))
+        fixed["aspects"] = Aspects.fit(config, description, degrees, weighted)
     assert config.dislike_weight is not None
     fixed |= wide_blocks(config, feedback, config.dislike_weight, weights)
-    if weights["neighbours"]:
-        fixed["neighbours"] = neighbour_block(config, interest, weights["neighbours"])
+    if weight := weights["neighbours"]:
+        fixed["neighbours"] = neighbour_block(config, devices.join_rows(interest), weight)
     if weights["popularity"]:
-        likes = np.log1p(feedback.signals.likes)
+        likes = np.log1p(devices.total(own.signals.likes))
         biases = weights["popularity"] * likes / max(likes.max(), 1)
         fixed["popularity"] = Biases.of(biases, len(feedback.users))
-    catalogue, chances = None, np.sqrt(interest.sum(axis=0))
+    catalogue, chances = None, np.sqrt(devices.total(interest.sum(axis=0)))
     if _has_catalogue(config):
         catalogue = catalogue_examples(config, interest, chances, data.layout)
     fitted, start = (weighted if used else None for used in (weights["least_squares"], catalogue))
-    is_linked = interest.T @ (np.diff(interest.indptr) > 1) > 0
+    is_linked = devices.total(interest.T @ (np.diff(interest.indptr) > 1)) > 0
     data = Data(data.layout, data.liking, catalogue, fitted, start, fixed, chances, is_linked)
     return _with_order(config, feedback, data) if config.uses_times else data
 

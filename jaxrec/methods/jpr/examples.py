@@ -1,4 +1,4 @@
-"""From feedback to the shuffled batches that train a block. A process builds its own users'."""
+"""From feedback to the shuffled batches that train a block. A process gives its own users'."""
 
 import itertools
 import math
@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.data.pairs import select_rows
 from jaxrec.data.signals import Signals
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
 from jaxrec.methods.jpr.optimizers import Sides
@@ -49,15 +48,14 @@ def liking_examples(config: PairwiseConfig, feedback: Feedback, layout: Layout) 
     """The terms that the config weighs and the feedback has examples for, if there are any."""
     signals = feedback.signals
     if not isinstance(config, JPR):
-        liked = layout.own_rows(signals.with_sign(1))
+        liked = signals.with_sign(1)
         return _batched(
             config, {"unseen": Unseen.build(liked)}, Unliked.build(liked, layout), layout
         )
-    graded, terms = Graded.build(signals, layout), dict[str, tuple[Term, Sides]]()
+    graded, terms = Graded.build(signals), dict[str, tuple[Term, Sides]]()
     if config.pair_weight:
-        if len(table := feedback.tables.get("comparisons", pd.DataFrame())):
-            own = select_rows(table, layout.rows.is_own[table.user])
-            terms["comparisons"] = Comparisons.build(own, feedback.shape)
+        if layout.devices.total(len(table := feedback.tables.get("comparisons", pd.DataFrame()))):
+            terms["comparisons"] = Comparisons.build(table, feedback.shape)
         if config.rating_pairs == "always" or (config.rating_pairs == "fallback" and not terms):
             terms["rating_pairs"] = RatingPairs.build(graded)
     if config.push_weight:
@@ -73,7 +71,7 @@ def catalogue_examples(
     config: JPR, interest: sparse.csr_array, chances: np.ndarray, layout: Layout
 ) -> Examples | None:
     """The items of interest, to be ranked above negatives that are drawn by these chances."""
-    terms: dict[str, tuple[Term, Sides]] = {"catalogue": Chosen.build(layout.own_rows(interest))}
+    terms: dict[str, tuple[Term, Sides]] = {"catalogue": Chosen.build(interest)}
     return _batched(config, terms, Catalogue.build(chances, layout), layout)
 
 
@@ -84,7 +82,7 @@ def _batched(
     layout: Layout,
 ) -> Examples | None:
     devices = layout.devices
-    totals = devices.of_each_process([len(term.users) for term, _ in built.values()]).sum(0)
+    totals = devices.total([len(term.users) for term, _ in built.values()])
     if not (built := dict(itertools.compress(built.items(), totals))):
         return None
     n_batches = _count_batches(config, int(totals.max()), devices)
@@ -93,7 +91,7 @@ def _batched(
         terms[name], sizes[name] = _in_batches(config, term, n_batches, devices)
     by_side = zip(*(visits for _, visits in built.values()), strict=True)
     of_users, of_items = (np.sum(side, 0, np.float32) for side in by_side)
-    visits = Sides(*map(Axis.put, layout, (of_users, devices.of_each_process(of_items).sum(0))))
+    visits = Sides(*map(Axis.put, layout, (of_users, devices.total(of_items))))
     return Examples(layout, terms, np.int32(n_batches), sizes, pool, visits)
 
 
@@ -122,9 +120,9 @@ def _preconditioner(signals: Signals, graded: Graded, layout: Layout) -> Sides:
     """
     (bad, _, good), n_items = graded.counts.astype(np.float32).T, graded.matrix.shape[1]
     by_user = np.maximum(bad**2 / np.maximum(good + bad, 1), 1)
-    weights = (by_user * layout.rows.is_own)[signals.users]
+    weights = by_user[signals.users]
     sums = [np.bincount(signals.items, each, n_items) for each in (weights**2, weights)]
-    squares, totals = layout.devices.of_each_process(sums).sum(0)
+    squares, totals = layout.devices.total(np.array(sums, float))
     return Sides(by_user, np.maximum(squares / np.maximum(totals, 1), 1).astype(np.float32))
 
 

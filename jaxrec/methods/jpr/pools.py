@@ -21,10 +21,8 @@ class Graded(NamedTuple):
     matrix: sparse.csr_array
 
     @classmethod
-    def build(cls, signals: Signals, layout: Layout) -> "Graded":
-        """Holds only this process's users."""
-        (n_users, n_items), lengths = signals.seen.shape, np.diff(signals.seen.indptr)
-        kept = ~np.isnan(signals.grades) & layout.rows.is_own.repeat(lengths)
+    def build(cls, signals: Signals) -> "Graded":
+        (n_users, n_items), kept = signals.seen.shape, ~np.isnan(signals.grades)
         cells = 3 * signals.users[kept] + (signals.signs[kept] + 1), signals.items[kept]
         return cls(sparse.csr_array((signals.grades[kept], cells), (3 * n_users, n_items)))
 

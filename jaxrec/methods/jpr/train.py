@@ -14,7 +14,7 @@ from jaxrec.methods.features import Embeddings, Keywords
 from jaxrec.methods.jpr import least_squares, optimizers, starting
 from jaxrec.methods.jpr.aspects import Aspects
 from jaxrec.methods.jpr.config import JPR, PairwiseConfig
-from jaxrec.methods.jpr.data import Data, prepare, suggest
+from jaxrec.methods.jpr.data import Data, prepare, suggest, takes_shard
 from jaxrec.methods.jpr.descent import descend
 from jaxrec.methods.jpr.least_squares import LeastSquares
 from jaxrec.methods.jpr.objective import unit
@@ -182,6 +182,7 @@ METHOD = Iterative(
     weigh=weigh,
     compiler_options=_compiler_options,
     takes_mesh=True,
+    takes_shard=takes_shard,
     takes_optimizer=True,
     block_types=(
         Liking,
