@@ -244,6 +244,8 @@ def require_feedback(given: object, function: str) -> None:
 
 def narrowed(numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The same numbers in a smaller type, if it holds them all exactly."""
+    if numbers.dtype == dtype:
+        return numbers
     with np.errstate(invalid="ignore", over="ignore"):
         narrow: np.ndarray = numbers.astype(dtype)
     return narrow if (narrow == numbers).all() else numbers

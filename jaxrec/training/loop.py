@@ -199,7 +199,10 @@ def _train(
         raise InputError(
             f"{config.name} needs a ClosedForm method, or an Iterative one and an IterativeConfig."
         )
-    return _iterate(run, method, config, train, validation, checkpoints)
+    scorer, history, best = _iterate(run, method, config, train, validation, checkpoints)
+    return_freed()
+    model = _model_of(run, dataclasses.replace(config, epochs=best), train, scorer)
+    return dataclasses.replace(model, loss_history=history)
 
 
 def _iterate(
@@ -209,7 +212,8 @@ def _iterate(
     train: Feedback,
     validation: Feedback | None,
     checkpoints: Checkpoints,
-) -> Model:
+) -> tuple[Blocks, pd.DataFrame, int]:
+    """The best epoch's blocks, a row for each epoch, and the number of the best."""
     data = method.prepare(config, train, run.mesh)
     return_freed()
     state = epochs.first_state(method, config, data, run.seed, run.optimizer)
@@ -220,11 +224,11 @@ def _iterate(
         raise InputError(f"The checkpoint is after epoch {done}. Give epochs={done} or more.")
     del state  # Or it would stay in memory beside the later ones.
 
-    def model_of(state: Any) -> Model:
-        return _model_of(run, config, train, method.finish(config, state, data))
-
     def figures_of(state: Any) -> dict[str, float] | None:
-        return None if validation is None else evaluate(model_of(state), validation, mesh=run.mesh)
+        if validation is None:
+            return None
+        model = _model_of(run, config, train, method.finish(config, state, data))
+        return evaluate(model, validation, mesh=run.mesh)
 
     hidden = None if run.shows_bar is None else not run.shows_bar
     only_last = validation is None and checkpoints.path is None and run.callback is None
@@ -246,12 +250,12 @@ def _iterate(
     del steps
     checkpoints.save(progress)
 
-    model = model_of(progress.state if progress.best is None else progress.best)
+    return_freed()
+    scorer = method.finish(config, progress.state if progress.best is None else progress.best, data)
     best = len(progress.history) - progress.epochs_since_best
     if progress.best is not None:
         _log.info("Of %d epochs, validation was best after %d.", len(progress.history), best)
-    model = dataclasses.replace(model, config=dataclasses.replace(config, epochs=best))
-    return dataclasses.replace(model, loss_history=pd.DataFrame(list(progress.history)))
+    return scorer, pd.DataFrame(list(progress.history)), best
 
 
 def _describe(

@@ -75,6 +75,8 @@ def parse_numbers(values: Iterable[object]) -> np.ndarray:
 
 def times(table: Table, day_first: bool | None) -> np.ndarray:
     """Numbers as they are, and dates as seconds since 1970."""
+    if table.cells.timestamp.dtype == np.int32:
+        return table.cells.timestamp.to_numpy(copy=not table.from_file)
     if pd.api.types.is_numeric_dtype(table.cells.timestamp):
         return numbers(table, "timestamp")
     codes, values = _distinct(table, "timestamp")

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -232,7 +233,9 @@ def as_source(source: object, name: str, columns: Sequence[str] = ("user", "item
 def _parse(table: Table, rating_scale: RatingScale) -> pd.DataFrame:
     """Checked values, with ids as categories."""
     roles = table.cells.columns.drop("timestamp", errors="ignore")
-    frame = pd.DataFrame({r: _PARSERS.get(r, cells.ids)(table, r) for r in roles}, copy=False)
+    with ThreadPoolExecutor() as pool:
+        parsed = pool.map(lambda role: _PARSERS.get(role, cells.ids)(table, role), roles)
+        frame = pd.DataFrame(dict(zip(roles, parsed, strict=True)), copy=False)
     if frame.columns.isin(["winner", "item_a", "rank"]).any():
         return as_comparisons(table, frame)
     if "rating" in frame and rating_scale.scale:
@@ -279,7 +282,7 @@ def _number_ids(frames: dict[str, pd.DataFrame], **fields: Any) -> Feedback:
 
 def positions_in(catalogue: pd.Index, column: pd.Series) -> np.ndarray:
     """Where each id of a categorical column stands in the catalogue; -1 if it is not there."""
-    return catalogue.get_indexer(column.cat.categories).astype(np.int32)[column.array.codes]
+    return catalogue.get_indexer(column.cat.categories).astype(np.int32).take(column.array.codes)
 
 
 def _catalogue(columns: Iterable[pd.Series]) -> pd.Index:
