@@ -147,10 +147,10 @@ def _slices(start: int, stop: int, step: int) -> list[slice]:
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
 
-def in_threads[Block](work: Callable[[Block], None], blocks: Iterable[Block]) -> None:
+def in_threads[Block, T](work: Callable[[Block], T], blocks: Iterable[Block]) -> list[T]:
     """Works on each block. NumPy, SciPy's sparse products and XLA all let other threads run."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        list(pool.map(work, blocks))
+        return list(pool.map(work, blocks))
 
 
 def gram(matrix: sparse.csr_array) -> np.ndarray:

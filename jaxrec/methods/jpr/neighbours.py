@@ -11,7 +11,7 @@ but takes a matrix of items x items. A history x counts as x / sqrt(sum of x).
 import numpy as np
 from scipy import sparse
 
-from jaxrec.linalg.gram import visit_gram
+from jaxrec.linalg.gram import in_threads, visit_gram
 from jaxrec.linalg.rows import Largest, discount_rows, from_table, largest
 from jaxrec.methods.baselines.config import EASE
 from jaxrec.methods.baselines.ease import regress
@@ -19,7 +19,7 @@ from jaxrec.methods.baselines.item_item import count_neighbours
 from jaxrec.methods.blocks import PastItems
 from jaxrec.methods.jpr.config import JPR
 
-_MOST_LISTED = 5
+_MOST_LISTED, _ROWS_AT_ONCE = 5, 64
 MOST_ITEMS_TO_REGRESS = 5000
 
 
@@ -55,5 +55,6 @@ def _by_cooccurrence(interest: sparse.csr_array, count: int) -> tuple[np.ndarray
 
 def _by_regression(interest: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
     weights = regress(EASE(), interest)
-    targets = largest(weights, count).astype(np.int32)
+    bands = np.array_split(weights, len(weights) // _ROWS_AT_ONCE + 1)
+    targets = np.vstack(in_threads(lambda band: largest(band, count).astype(np.int32), bands))
     return targets, np.take_along_axis(weights, targets, 1)
