@@ -12,6 +12,7 @@ from jaxrec.errors import InputError
 
 DEFAULT_MAX_BYTES = 0
 """As a `max_bytes`, 0 stands for all the memory that is free."""
+_MANY_ROWS = 500_000
 
 
 def require_fit(what: str, n_bytes: float, max_bytes: float, alternative: str) -> None:
@@ -36,9 +37,12 @@ def memory_limit(max_bytes: float) -> float:
     return max_bytes or max(min(_free_bytes()), 0)
 
 
-def return_freed() -> None:
-    """Hands freed memory back to the system. glibc would keep that of all but large arrays."""
-    if platform.libc_ver()[0] == "glibc":
+def return_freed(n_rows: int) -> None:
+    """Hands memory back to the system after work on so many rows.
+
+    glibc would keep that of all but large arrays. For few rows, finding it is not worth the time.
+    """
+    if n_rows >= _MANY_ROWS and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 

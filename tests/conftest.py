@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,8 @@ os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1, "blas")
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# JAX's caches hold millions of objects, which the collector would search again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def briefly(run, config, *rest, train=loop._train):
     if hasattr(config, "epochs"):
         config = dataclasses.replace(config, epochs=min(config.epochs, 4))
+    if config.name == "jpr":  # As in other tests, whose compiled code it then shares.
+        config = dataclasses.replace(config, rank=min(config.rank, 16))
     return train(run, config, *rest)
 
 

@@ -143,7 +143,7 @@ def _choose(run: _Run, config: Config, trials: Trials) -> dict[str, Any]:
         return _train(alone, trial, _to_train_on(alone, trial, part), None, nowhere)
 
     chosen, devices = choose(config, trials, fit_trial), Devices.of(run.mesh)
-    return_freed()
+    return_freed(len(trials.sides[0]) if trials.sides else 0)
     return {name: devices.broadcast(getattr(chosen, name)) for name in config.open_settings}
 
 
@@ -200,7 +200,7 @@ def _train(
             f"{config.name} needs a ClosedForm method, or an Iterative one and an IterativeConfig."
         )
     scorer, history, best = _iterate(run, method, config, train, validation, checkpoints)
-    return_freed()
+    return_freed(len(train))
     model = _model_of(run, dataclasses.replace(config, epochs=best), train, scorer)
     return dataclasses.replace(model, loss_history=history)
 
@@ -215,7 +215,7 @@ def _iterate(
 ) -> tuple[Blocks, pd.DataFrame, int]:
     """The best epoch's blocks, a row for each epoch, and the number of the best."""
     data = method.prepare(config, train, run.mesh)
-    return_freed()
+    return_freed(len(train))
     state = epochs.first_state(method, config, data, run.seed, run.optimizer)
     if run.start is not None and method.start_from:
         state = method.start_from(config, state, data, run.start.scorer)
@@ -250,7 +250,7 @@ def _iterate(
     del steps
     checkpoints.save(progress)
 
-    return_freed()
+    return_freed(len(train))
     scorer = method.finish(config, progress.state if progress.best is None else progress.best, data)
     best = len(progress.history) - progress.epochs_since_best
     if progress.best is not None:

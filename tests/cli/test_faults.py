@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import jaxrec
+from jaxrec.cli.main import main
 from jaxrec.model import archive
 from jaxrec.model.flattening import flatten
 
@@ -94,7 +95,7 @@ def test_kills_at_random_moments_damage_nothing(training, out, model, unbroken, 
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_keeps_its_checkpoint(stop, training, out, model, unbroken):
+def test_an_interrupted_run_keeps_its_checkpoint(stop, training, out, model, unbroken, capsys):
     if signal.getsignal(stop) == signal.SIG_IGN:
         pytest.skip("a background job hands its deafness on")
     process = start(*training)
@@ -102,11 +103,10 @@ def test_an_interrupted_run_keeps_its_checkpoint(stop, training, out, model, unb
     process.send_signal(stop)
     status, log = ending_of(process)
     assert status == 130 and "--resume" in log and bits(jaxrec.load(out)) == bits(model)
-    status, log = ending_of(start(*training, "--resume", "--seed=1"))
-    assert status == 1 and "seed=0, not 1" in log
-    status, log = ending_of(start(*training, "--resume"))
-    assert status == 0 and "Resuming" in log and bits(jaxrec.load(out)) == bits(unbroken)
-    assert list(out.parent.iterdir()) == [out]
+    assert main([*training, "--resume", "--seed=1"]) == 1
+    assert "seed=0, not 1" in capsys.readouterr().err
+    assert main([*training, "--resume"]) == 0 and "Resuming" in capsys.readouterr().err
+    assert bits(jaxrec.load(out)) == bits(unbroken) and list(out.parent.iterdir()) == [out]
 
 
 def test_a_full_disk_leaves_the_old_files(training, out):

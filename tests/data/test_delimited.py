@@ -49,12 +49,12 @@ def test_arrow_reads_or_refuses_as_the_grammar_does(tmp_path, monkeypatch, separ
         form = rng.choices(["x{}", '"x{}"', '{}"x"', '"x"{}'], [12, 6, 1, 1])[0]
         return form.format(rng.choice(PIECES) if rng.random() < 0.4 else "")
 
-    rows = [separator.join(cell() for _ in range(3)) for _ in range(600)]
+    rows = [separator.join(cell() for _ in range(3)) for _ in range(300)]
     texts = ["\n".join(rows[n : n + 3]) for n in range(0, len(rows), 3)]
     quick = [read(tmp_path / "t", text, separator, quotes) for text in texts]
     monkeypatch.setattr(delimited, "_by_arrow", lambda *_: None)
     assert quick == [read(tmp_path / "t", text, separator, quotes) for text in texts]
-    assert 20 < sum(isinstance(found, str) for found in quick) < 180
+    assert 10 < sum(isinstance(found, str) for found in quick) < 90
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ def doubled(*scores, **counts):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Doubled(jaxrec.JPR):
     rank: int = 8
+    choice_weight: float = 0.0
     loss: object = doubled
     spare: float = 2
 

@@ -9,7 +9,7 @@ from jaxrec import InputError, evaluate, fit, read_feedback
 from jaxrec.model.arguments import pairs_in
 
 CONFIGS = {
-    "jpr": jaxrec.JPR(rank=16, negatives=32),
+    "jpr": jaxrec.JPR(rank=16, negatives=32).with_fallbacks(),
     "bpr": jaxrec.BPR(rank=8),
     "als": jaxrec.ALS(rank=8),
     "nmtf": jaxrec.NMTF(rank=8),

@@ -12,7 +12,11 @@ def cold():
     new = tables["ratings"].item.value_counts().index[20:36]
     warm = jaxrec.read_feedback(**{kind: t[~t.item.isin(new)] for kind, t in tables.items()})
     mentions = tables["aspects"][tables["aspects"].item.isin(new)].assign(user="stranger")
-    return jaxrec.fit(jaxrec.JPR(rank=16), warm), warm, jaxrec.read_feedback(aspects=mentions)
+    return (
+        jaxrec.fit(jaxrec.JPR(rank=16).with_fallbacks(), warm),
+        warm,
+        jaxrec.read_feedback(aspects=mentions),
+    )
 
 
 def test_cold_items_go_to_the_fans_of_their_genre(cold):

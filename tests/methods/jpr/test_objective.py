@@ -216,8 +216,9 @@ def test_a_setting_changes_the_push_against_dislikes_too():
 def test_rates_sweep_under_vmap(small):
     config, key = JPR(rank=4), jax.random.key(0)
     data = jpr.prepare(config, small)
-    state = jpr.init(config, data, key)
+    state = jax.jit(jpr.init)(config, data, key)
 
+    @jax.jit
     def biases(rate):
         changed = dataclasses.replace(config, learning_rate=rate)
         return jpr.step(changed, state, data, key)[0].params.item_biases
