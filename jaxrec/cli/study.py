@@ -19,17 +19,12 @@ from jaxrec.methods.config import Config
 from jaxrec.methods.registry import METHODS, config_named
 
 _FORMATS = {"text": "__repr__", "markdown": "to_markdown", "latex": "to_latex", "json": "to_json"}
+_PROTOCOL = "folds", "by", "test_fraction", "history_fraction", "negatives", "metrics"
 _SUFFIXES = {".md": "markdown", ".tex": "latex", ".json": "json"}
 
 
 def compare(flags: FlagValues) -> None:
-    form = (
-        "json"
-        if flags.json
-        else flags.format or _SUFFIXES.get(Path(flags.out or "").suffix, "text")
-    )
-    if form not in _FORMATS:
-        raise InputError(f"--format must be one of {', '.join(_FORMATS)}; got {form!r}.")
+    form = _format(flags)
     record_file = flags.record or (f"{flags.out}.json" if flags.out and form != "json" else None)
     if flags.record and flags.record == flags.out:
         raise InputError("--record and --out must be different files.")
@@ -40,11 +35,11 @@ def compare(flags: FlagValues) -> None:
     named = {} if flags.extractor is None else {"extractor": flags.extractor}
     if flags.repeat is None:
         configs, (feedback, test) = _configs(flags), _read(flags, **inputs)
-        names = "folds", "by", "test_fraction", "history_fraction", "negatives", "metrics"
-        how = {name: getattr(flags, name) for name in names}
+        how = {name: getattr(flags, name) for name in _PROTOCOL}
         how |= {name: options.whole_numbers(flags, name) for name in ("k", "seed")}
         result = jaxrec.compare(configs, feedback, test=test, **how)
     else:
+        _refuse_what_a_record_settles(flags)
         record = _load_record(flags.repeat)
         if "inputs" in record:
             check_repeated(record.get("extractor"), flags.extractor)
@@ -80,6 +75,22 @@ def tune(flags: FlagValues) -> None:
         seed=flags.seed,
     )
     write_text(result.flagfile(), flags.out)
+
+
+def _format(flags: FlagValues) -> str:
+    if flags.json and flags.format not in (None, "json"):
+        raise InputError(f"Give either --json or --format={flags.format}.")
+    usual = "json" if flags.json else _SUFFIXES.get(Path(flags.out or "").suffix, "text")
+    if (form := flags.format or usual) not in _FORMATS:
+        raise InputError(f"--format must be one of {', '.join(_FORMATS)}; got {form!r}.")
+    return form
+
+
+def _refuse_what_a_record_settles(flags: FlagValues) -> None:
+    settings = (name for name in flags if name.rpartition(".")[0] in METHODS)
+    for name in (*_PROTOCOL, "models", "k", "seed", *settings):
+        if flags[name].present:
+            raise InputError(f"--repeat takes --{name} from the record. Leave out one of the two.")
 
 
 def _span(config: Config, entry: str) -> tuple[str, Any]:

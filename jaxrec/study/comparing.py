@@ -68,6 +68,10 @@ def compare(
         require_feedback(given, "compare")
     if test is not None and by is not None:
         raise InputError("Give either `test` or `by`: each says what is held out.")
+    if folds != 5 and (test is not None or by is not None):
+        raise InputError("`by` and `test` each take the place of folds. Leave out folds.")
+    if test_fraction != 0.2 and by is None:
+        raise InputError("test_fraction is for one split. Give `by` too, or leave it out.")
     if history_fraction != 0.8 and by is None:
         raise InputError('history_fraction is for by="new_users". Leave it out.')
     if test is None and any(isinstance(entry, Model) for entry in entries.values()):

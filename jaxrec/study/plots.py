@@ -78,11 +78,9 @@ def aspect_profile(model: Model, user: Any, n: int = 12, *, ax: Any = None) -> A
 def explanation(model: Model, user: Any, item: Any, n: int = 18, *, ax: Any = None) -> Any:
     """The parts of one score. Those past the first `n` are added together."""
     parts = model.explain(user, item)
-    labels, values = list(parts.iloc[:, 0]), parts.contribution.to_numpy(float)
-    kinds = list(parts.get("kind", [""] * len(parts)))
-    if "praise" in parts:
-        for row in parts[parts.praise.notna()].itertuples():
-            labels[row.Index] += f" (+{row.praise}, -{row.complaints})"
+    labels, kinds, values = list(parts.part), list(parts.kind), parts.contribution.to_numpy(float)
+    for row in parts[parts.praise.notna()].itertuples():
+        labels[row.Index] += f" (+{row.praise}, -{row.complaints})"
     if len(parts) > n:
         labels, kinds = [*labels[:n], f"{len(parts) - n} more"], [*kinds[:n], "rest"]
         values = np.append(values[:n], values[n:].sum())

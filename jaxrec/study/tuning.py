@@ -72,8 +72,10 @@ def tune(
     optuna, config = _optuna(), as_config(config, "tune")
     for given in (train, train if validation is None else validation):
         require_feedback(given, "tune")
-    if validation is not None and by is not None:
-        raise InputError("Give either `validation` or `by`: each says what is held out.")
+    if validation is not None and (by is not None or validation_fraction != 0.2):
+        raise InputError(
+            "`validation` says what is held out. Leave out by and validation_fraction."
+        )
     ranges = searched(config, space or space_of(config.with_fallbacks()), fixed)
     if not ranges or not isinstance(trials, numbers.Integral) or trials < 1:
         raise InputError(

@@ -139,3 +139,24 @@ def test_plots_draw_the_figures_with_literal_text(result):
     ]
     assert len(plots.singular_values([1, 2, 1, 0], 0.5, ax=next(axes)).lines[0].get_xdata()) == 1
     figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ({"test_fraction": 0.1}, "test_fraction is for one split"),
+        ({"folds": 3, "by": "user"}, "Leave out folds"),
+        ({"json": True, "format": "latex"}, "either --json or"),
+        ({"repeat": "run.json", "seed": 1}, "--seed from the record"),
+        ({"repeat": "run.json", "ease.regularization": 1}, "--ease.regularization from"),
+    ],
+)
+def test_no_option_of_compare_is_ignored(run, tables, tmp_path, flags, said):
+    tables["ratings"].to_csv(tmp_path / "r.csv", index=False)
+    status, _, log = run("compare", ratings=tmp_path / "r.csv", **flags)
+    assert status == 1 and said in log
+
+
+def test_a_share_beside_validation_feedback_is_refused(halves):
+    with pytest.raises(jaxrec.InputError, match="Leave out by and validation_fraction"):
+        jaxrec.tune("ease", halves[0], validation=halves[1], validation_fraction=0.1)
