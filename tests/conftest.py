@@ -61,7 +61,6 @@ def run(capsys):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--notebooks", action="store_true", help="also execute the Colabs")
     parser.addoption("--kills", type=int, default=2, help="how often to kill a training run")
 
 

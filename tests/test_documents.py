@@ -13,6 +13,8 @@ import jaxrec
 from jaxrec.cli.main import main
 from jaxrec.training import choosing, loop
 
+pytestmark = pytest.mark.examples
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -20,8 +22,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def briefly(run, config, *rest, train=loop._train):
     if hasattr(config, "epochs"):
         config = dataclasses.replace(config, epochs=min(config.epochs, 4))
-    if config.name == "jpr":  # As in other tests, whose compiled code it then shares.
-        config = dataclasses.replace(config, rank=min(config.rank, 16))
     return train(run, config, *rest)
 
 
@@ -64,9 +64,8 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "colabs").glob("*.ipynb")), ids=lambda path: path.stem
 )
-def test_colab_runs_and_draws(path, request, tmp_path):
-    if not request.config.getoption("--notebooks"):
-        pytest.skip("pass --notebooks to execute the Colabs")
+def test_colab_runs_and_draws(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_backend_optimization_level=1")  # Their data is larger.
     import nbclient
     import nbformat
 

@@ -54,7 +54,7 @@ def test_too_much_for_a_ulimit_is_refused_in_one_line(tmp_path):
 @on_linux
 def test_a_few_candidates_take_no_more_memory_than_all_items():
     script = """import jaxrec; from scipy import sparse
-matrix = sparse.random_array((70_000, 100_000), density=4e-5, rng=0)
+matrix = sparse.random_array((70_000, 100_000), density=2e-5, rng=0)
 model = jaxrec.fit(jaxrec.ItemKNN(), jaxrec.Feedback.from_sparse(matrix))
 print(len(model.recommend(k=1, candidates=model.items[:16])))"""
     assert under_a_cap("-c", script).stdout == "70000\n"

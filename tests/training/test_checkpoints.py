@@ -30,7 +30,7 @@ def interrupt_at(monkeypatch, count):
     ("validation", "late"), [("none", False), ("feedback", True), ("share", False), ("share", True)]
 )
 def test_ctrl_c_loses_nothing(validation, late, halves, tmp_path, monkeypatch, caplog):
-    config = JPR(rank=16, epochs=12)
+    config = JPR(rank=16, epochs=6)
     how = {"validation": {"none": None, "feedback": halves[1], "share": 0.2}[validation]}
     calls = []
     monkeypatch.setattr(

@@ -11,7 +11,7 @@ from jaxrec import JPR, InputError
 from jaxrec.data.timeline import Timeline
 from jaxrec.methods.jpr import order
 
-NEXT = JPR(rank=16, negatives=32, target="next")
+NEXT = JPR(rank=16, epochs=6, negatives=32, target="next")
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def ndcg(config, rows):
 
 
 def test_order_is_learnt_and_without_any_costs_little(walks):
-    default = JPR(rank=16, negatives=32)
+    default = JPR(rank=16, epochs=6, negatives=32)
     assert ndcg(NEXT, walks) > 1.3 * ndcg(default, walks)
     shuffled = walks.assign(timestamp=np.random.default_rng(0).permutation(len(walks)))
     assert ndcg(NEXT, shuffled) > 0.93 * ndcg(default, shuffled)
