@@ -41,4 +41,4 @@ from .study import plots as plots
 from .study.comparing import compare as compare
 from .study.comparing import repeat as repeat
 from .study.tuning import tune as tune
-from .training.loop import fit as fit
+from .training.fitting import fit as fit

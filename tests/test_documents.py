@@ -11,7 +11,7 @@ import pytest
 
 import jaxrec
 from jaxrec.cli.main import main
-from jaxrec.training import choosing, loop
+from jaxrec.training import choosing, fitting
 
 pytestmark = pytest.mark.examples
 
@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def briefly(run, config, *rest, train=loop._train):
+def briefly(run, config, *rest, train=fitting.trained):
     if hasattr(config, "epochs"):
         config = dataclasses.replace(config, epochs=min(config.epochs, 4))
     return train(run, config, *rest)
@@ -43,7 +43,7 @@ def test_examples_run_and_links_lead_somewhere(page, tables, tmp_path, monkeypat
 
     monkeypatch.setattr(jaxrec, "synthetic_tables", of_one_size)
     monkeypatch.setattr(choosing, "_FEWEST_LIKES", math.inf)  # A trial doubles the compiling.
-    monkeypatch.setattr(loop, "_train", briefly)
+    monkeypatch.setattr(fitting, "trained", briefly)
     Path("raters.csv").write_text("emoji,ann,bo\n👍,1,1\n👎,-1,-1\n🎵,0,0\n", "utf-8")
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python" and code.startswith(">>>"):

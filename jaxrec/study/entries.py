@@ -9,7 +9,7 @@ from jaxrec.errors import InputError, accepts
 from jaxrec.methods.config import OWN, Config
 from jaxrec.methods.registry import as_config
 from jaxrec.model.model import Model
-from jaxrec.training.loop import fit
+from jaxrec.training.fitting import fit
 
 type Entry = Config | Model | Callable[..., Model]
 type Entries = Iterable[Entry | str] | Mapping[str, Entry | str]

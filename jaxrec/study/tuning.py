@@ -16,7 +16,7 @@ from jaxrec.evaluation.held_out import evaluate, main_metric, merit
 from jaxrec.methods.config import Config
 from jaxrec.methods.registry import as_config
 from jaxrec.study.spaces import Span, searched, space_of
-from jaxrec.training.loop import fit
+from jaxrec.training.fitting import fit
 
 _log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from jax.sharding import Mesh
 
-from jaxrec.data.feedback import Feedback
+from jaxrec.data.feedback import Feedback, require_feedback
 from jaxrec.data.rating_scale import is_action, list_actions
 from jaxrec.errors import InputError, accepts
 from jaxrec.methods.base import Iterative, Optimizer, method_of
@@ -69,11 +69,14 @@ def check_abilities(
         raise InputError("To resume, give the checkpoint's path.")
 
 
-def check_callback(config: Config, callback: Callable[..., object] | None) -> None:
-    """Refuses a callback that could not be called, or never would be."""
-    if callback is None:
-        return
-    if not isinstance(method_of(config), Iterative):
-        raise InputError(f"{config.name} has no epochs. Leave out the callback.")
-    if not accepts(callback, {}):
+def check_watchers(
+    config: Config, validation: object, callback: Callable[..., object] | None
+) -> None:
+    """Refuses validation or a callback that could not be used after an epoch, or never would be."""
+    for name, given in {"validation": validation, "the callback": callback}.items():
+        if given is not None and not isinstance(method_of(config), Iterative):
+            raise InputError(f"{config.name} has no epochs. Leave out {name}.")
+    if validation is not None and not isinstance(validation, numbers.Real):
+        require_feedback(validation, "validation")
+    if callback is not None and not accepts(callback, {}):
         raise InputError("callback must be a function that takes a dict of an epoch's figures.")

@@ -99,3 +99,9 @@ def test_a_misspelt_action_is_refused():
 def test_an_optimizer_that_would_go_unused_is_refused(config, halves):
     with pytest.raises(InputError, match="Leave out the optimizer"):
         fit(config, halves[0], optimizer=optax.adam(0.1))
+
+
+def test_validation_is_refused_where_no_epoch_would_use_it(halves):
+    for validation in (0.1, halves[1]):
+        with pytest.raises(jaxrec.InputError, match=r"ease has no epochs\. Leave out validation"):
+            fit(jaxrec.EASE(), halves[0], validation=validation)

@@ -11,6 +11,8 @@ from pyarrow import compute
 type Shortcut = Callable[[pa.ChunkedArray], pa.ChunkedArray | None]
 """A quick way from text to numbers. It gives None, or raises, unless it takes every cell."""
 
+_TEXT = pa.string(), pa.large_string()
+
 
 def to_frame(parts: Sequence[pa.Table], thousands: str | None = None) -> pd.DataFrame:
     """The rows of tables whose columns are named by roles. Other text becomes categories."""
@@ -32,7 +34,7 @@ def _joined(parts: Sequence[pa.Table], role: str) -> pa.ChunkedArray:
 
 def _by(column: pa.ChunkedArray, shortcuts: Sequence[Shortcut]) -> pa.ChunkedArray:
     """The numbers from the first shortcut that takes the column, or else the column."""
-    for shortcut in shortcuts if column.type == pa.string() else ():
+    for shortcut in shortcuts if column.type in _TEXT else ():
         with contextlib.suppress(pa.ArrowInvalid):
             # Arrow is slow to refuse many cells, so a few are tried first.
             if shortcut(column[:8]) is not None and (numbers := shortcut(column)) is not None:
@@ -41,7 +43,7 @@ def _by(column: pa.ChunkedArray, shortcuts: Sequence[Shortcut]) -> pa.ChunkedArr
 
 
 def _for_pandas(column: pa.ChunkedArray) -> np.ndarray | pd.Categorical:
-    if column.type != pa.string():  # In NumPy's memory, since Arrow holds on to what is freed.
+    if column.type not in _TEXT:  # In NumPy's memory, since Arrow holds on to what is freed.
         chunks = column.chunks or [column.combine_chunks()]
         return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
     coded = column.cast(pa.large_string()).dictionary_encode().combine_chunks()

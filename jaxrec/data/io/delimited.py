@@ -1,12 +1,11 @@
 """Reading delimited text.
 
-`_Grammar` says what a row is. Arrow reads the regular ones far quicker, but would pass over a
+`Grammar` says what a row is. Arrow reads the regular ones far quicker, but would pass over a
 misplaced quote, and so merge rows in silence. So it gets only text whose quotes are checked.
 """
 
 import collections
 import contextlib
-import functools
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute, csv
+from pyarrow import csv
 
 from jaxrec.data.io.columns import to_frame
+from jaxrec.data.io.grammar import Grammar
 from jaxrec.data.io.headers import Head, Layout, lists_hint
 from jaxrec.data.io.lines import MAX_LINE, read_blocks
 from jaxrec.data.pairs import ITEM_ROLES
@@ -28,62 +28,26 @@ _BLANKS = " \t,;|\n"
 # Arrow takes one character between cells, so this stands in for a longer separator.
 _UNIT_SEPARATOR = "\x1f"
 _OFTEN_WHOLE = "user", "winner", "loser", *ITEM_ROLES, "rating", "timestamp"
-_is_whole = re.compile(r"1?[0-9]{1,9}").fullmatch
+_is_whole = re.compile(rb"1?[0-9]{1,9}").fullmatch
 
 
 def read_delimited(path: Path, head: Head, layout: Layout) -> pd.DataFrame:
     """The columns that have roles."""
-    return to_frame(
-        [*_tables(path, head, layout)] or [_schema(head).empty_table()], layout.thousands
-    )
+    nothing = _schema(head).empty_table()
+    return to_frame([*_tables(path, head, layout)] or [nothing], layout.thousands)
 
 
 class _Block(NamedTuple):
-    """Whole rows, the number of their first line, and whether Arrow may read them."""
+    """Whole rows, the number of their first line, and whether their quotes are regular."""
 
     text: str
     line: int
     is_regular: bool
 
 
-class _Grammar:
-    """Cells between separators. One that begins with a quote, after any spaces, ends with one."""
-
-    def __init__(self, separator: str, quotes: bool) -> None:
-        mark, spaces = re.escape(separator), "" if separator == " " else " *+"
-        cell = rf"()((?:(?!{mark}).)*+)" if separator[1:] else rf"()([^{mark}\n]*+)"
-        if quotes:
-            cell = rf'(?:{spaces}"((?:[^"]++|"")*+)"{spaces}|(?!{spaces}"){cell[2:]})'
-        self.separator, self.quotes = separator, quotes
-        self.cell = re.compile(rf"{cell}(?:{mark}|\n)")
-        self.row = re.compile(rf"{cell}(?:{mark}{cell})*+\n")
-        regular = rf'(?:"(?:[^"]|"")*"|{spaces[:2]}(?:[^ "{mark}\n][^{mark}\n]*)?)'
-        self.regular_rows = rf"\A(?:{regular}[{mark}\n])*\z"
-
-    def is_regular(self, text: str) -> bool:
-        """Whether the text is whole rows, and Arrow would find the same cells in them."""
-        has_quotes = self.quotes and '"' in text
-        if self.separator[1:]:
-            return not has_quotes and _UNIT_SEPARATOR not in text
-        return (
-            not has_quotes
-            or compute.match_substring_regex(pa.scalar(_encoded(text)), self.regular_rows).as_py()
-        )
-
-    def rows(self, text: str) -> Iterator[str]:
-        """The rows up to the first with a quote that does not end with its cell."""
-        start = 0
-        while row := self.row.match(text, start):
-            yield row[0]
-            start = row.end()
-
-    def cells(self, row: str) -> list[str]:
-        return [quoted.replace('""', '"') or plain for quoted, plain in self.cell.findall(row)]
-
-
 def _tables(path: Path, head: Head, layout: Layout) -> Iterator[pa.Table]:
     """A table for each block. Threads parse a few blocks while the next is read."""
-    grammar, under_way = _Grammar(head.separator, layout.quotes), collections.deque[Future]()
+    grammar, under_way = Grammar(head.separator, layout.quotes), collections.deque[Future]()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for block in _blocks(path, grammar, head, layout):
             under_way.append(pool.submit(_parsed, block, grammar, head, layout))
@@ -92,14 +56,14 @@ def _tables(path: Path, head: Head, layout: Layout) -> Iterator[pa.Table]:
         yield from (table.result() for table in under_way)
 
 
-def _blocks(path: Path, grammar: _Grammar, head: Head, layout: Layout) -> Iterator[_Block]:
+def _blocks(path: Path, grammar: Grammar, head: Head, layout: Layout) -> Iterator[_Block]:
     line, rest = head.skip + 1, ""
     for lines in read_blocks(path, layout.encoding, head.skip):
         text, rest = rest + lines, ""
-        if not (is_regular := grammar.is_regular(text)):
+        if not (is_regular := grammar.has_regular_quotes(text)):
             end = sum(map(len, grammar.rows(text)))
             text, rest = text[:end], text[end:]
-            is_regular = grammar.is_regular(text)
+            is_regular = grammar.has_regular_quotes(text)
         yield _Block(text, line, is_regular)
         line += text.count("\n")
         if len(rest) > MAX_LINE:
@@ -111,7 +75,7 @@ def _blocks(path: Path, grammar: _Grammar, head: Head, layout: Layout) -> Iterat
         )
 
 
-def _parsed(block: _Block, grammar: _Grammar, head: Head, layout: Layout) -> pa.Table:
+def _parsed(block: _Block, grammar: Grammar, head: Head, layout: Layout) -> pa.Table:
     """By the quickest way that takes every row."""
     text, line, is_regular = block
     table = _by_arrow(text, head, layout) if is_regular else None
@@ -122,33 +86,36 @@ def _parsed(block: _Block, grammar: _Grammar, head: Head, layout: Layout) -> pa.
 
 def _by_arrow(text: str, head: Head, layout: Layout) -> pa.Table | None:
     """None if some row has other cells than the header, or a byte that is not text."""
-    separator, names = head.separator, list(map(str, range(len(head.names))))
+    separator, quote = head.separator, layout.quotes and '"' in text and '"'
     if separator[1:]:
+        if _UNIT_SEPARATOR in text:
+            return None
         text, separator = text.replace(separator, _UNIT_SEPARATOR), _UNIT_SEPARATOR
-    content, quote = _encoded(text), layout.quotes and '"' in text and '"'
-    texts = {names[n]: pa.string() for n in head.positions.values()}
-    first = dict(enumerate(text.partition("\n")[0].split(separator)))
-    whole = [
-        n for r, n in head.positions.items() if r in _OFTEN_WHOLE and _is_whole(first.get(n, ""))
-    ]
-    integers = {names[n]: pa.int32() for n in whole}
-    is_worth_trying = integers and _has_plain_numbers(content, separator)
-    for types in [texts | integers, texts] if is_worth_trying else [texts]:
+    # A stray byte stays invalid, which matters only in a column that is read.
+    content, names = text.encode(errors="surrogatepass"), list(map(str, range(len(head.names))))
+    reading = csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False)
+    parsing = csv.ParseOptions(
+        delimiter=separator, quote_char=quote, newlines_in_values=bool(quote)
+    )
+    for types in _likely_types(content, separator, head):
+        converting = csv.ConvertOptions(
+            column_types=types, include_columns=[*types], null_values=[""], strings_can_be_null=True
+        )
         with contextlib.suppress(pa.ArrowInvalid):
-            return csv.read_csv(
-                pa.py_buffer(content),
-                csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),
-                csv.ParseOptions(
-                    delimiter=separator, quote_char=quote, newlines_in_values=bool(quote)
-                ),
-                csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            ).rename_columns(list(head.positions))
+            table = csv.read_csv(pa.py_buffer(content), reading, parsing, converting)
+            return table.rename_columns(list(head.positions))
     return None
+
+
+def _likely_types(content: bytes, separator: str, head: Head) -> Iterator[dict[str, pa.DataType]]:
+    """Integers where the first row has some that give their text back, and then text alone."""
+    texts = {str(n): pa.string() for n in head.positions.values()}
+    first = content[: content.find(b"\n")].split(separator.encode())
+    roles = {n: role for role, n in head.positions.items()}
+    whole = [n for n, cell in enumerate(first) if roles.get(n) in _OFTEN_WHOLE and _is_whole(cell)]
+    if whole and _has_plain_numbers(content, separator):
+        yield texts | {str(n): pa.int32() for n in whole}
+    yield texts
 
 
 def _has_plain_numbers(content: bytes, separator: str) -> bool:
@@ -159,7 +126,7 @@ def _has_plain_numbers(content: bytes, separator: str) -> bool:
     return bool(((codes[low] == ord("0")) & (is_end[low + 1] | (codes[low + 1] == ord(".")))).all())
 
 
-def _row_by_row(text: str, line: int, grammar: _Grammar, head: Head, layout: Layout) -> pa.Table:
+def _row_by_row(text: str, line: int, grammar: Grammar, head: Head, layout: Layout) -> pa.Table:
     """Passes over blank rows, and empty cells beyond the last column."""
     rows, width = [], len(head.names)
     for row in grammar.rows(text):
@@ -177,7 +144,3 @@ def _row_by_row(text: str, line: int, grammar: _Grammar, head: Head, layout: Lay
 
 def _schema(head: Head) -> pa.Schema:
     return pa.schema(dict.fromkeys(head.positions, pa.string()))
-
-
-# A stray byte stays invalid, which matters only in a column that is read.
-_encoded = functools.partial(str.encode, errors="surrogatepass")

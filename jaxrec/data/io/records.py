@@ -49,6 +49,7 @@ def _database() -> Iterator[DuckDBPyConnection]:
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
             database.execute("SET enable_progress_bar = false")
+            database.execute("SET arrow_large_buffer_size = true")  # For over 2 GB of text.
             yield database
     except duckdb.Error as error:
         cause = str(error).splitlines()[0].partition(": ")[2]
