@@ -1,9 +1,7 @@
 """The products of all pairs of a sparse matrix's columns, a block at a time."""
 
 import functools
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +12,7 @@ from jaxrec.linalg.rows import as_table
 from jaxrec.linalg.sparse import Rows
 from jaxrec.padding import round_up
 from jaxrec.sharding import Devices
+from jaxrec.threads import in_threads
 
 _CELLS_AT_ONCE = 2**18
 _CELLS_OF_A_PANEL = 2**25
@@ -145,12 +144,6 @@ def _first_rows_times(matrix: Rows, n_rows: int, dense: jax.Array) -> jax.Array:
 def _slices(start: int, stop: int, step: int) -> list[slice]:
     step = max(step, 1)
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
-
-
-def in_threads[Block, T](work: Callable[[Block], T], blocks: Iterable[Block]) -> list[T]:
-    """Works on each block. NumPy, SciPy's sparse products and XLA all let other threads run."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        return list(pool.map(work, blocks))
 
 
 def gram(matrix: sparse.csr_array) -> np.ndarray:

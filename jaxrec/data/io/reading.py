@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ from jaxrec.data.io.tables import Source, Table, as_frame, peek, read_table
 from jaxrec.data.pairs import item_roles, without_earlier
 from jaxrec.data.rating_scale import RatingScale, list_actions
 from jaxrec.errors import InputError
+from jaxrec.threads import in_threads
 
 _log = logging.getLogger(__name__)
 _PARSERS: dict[str, Callable[[Table, str], Any]] = {
@@ -233,9 +233,8 @@ def as_source(source: object, name: str, columns: Sequence[str] = ("user", "item
 def _parse(table: Table, rating_scale: RatingScale) -> pd.DataFrame:
     """Checked values, with ids as categories."""
     roles = table.cells.columns.drop("timestamp", errors="ignore")
-    with ThreadPoolExecutor() as pool:
-        parsed = pool.map(lambda role: _PARSERS.get(role, cells.ids)(table, role), roles)
-        frame = pd.DataFrame(dict(zip(roles, parsed, strict=True)), copy=False)
+    parsed = in_threads(lambda role: _PARSERS.get(role, cells.ids)(table, role), roles)
+    frame = pd.DataFrame(dict(zip(roles, parsed, strict=True)), copy=False)
     if frame.columns.isin(["winner", "item_a", "rank"]).any():
         return as_comparisons(table, frame)
     if "rating" in frame and rating_scale.scale:

@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
-from jaxrec.linalg.gram import in_threads, product_blocks
+from jaxrec.linalg.gram import product_blocks
 from jaxrec.linalg.rows import (
     as_table,
     discount_rows,
@@ -27,6 +27,7 @@ from jaxrec.methods.baselines.item_item import (
 from jaxrec.methods.baselines.preferences import Preferences, concordance
 from jaxrec.methods.blocks import Biases, Block, Blocks
 from jaxrec.retrieval.neighbours import Neighbours
+from jaxrec.threads import in_threads
 
 _log = logging.getLogger(__name__)
 

@@ -11,13 +11,14 @@ but takes a matrix of items x items. A history x counts as x / sqrt(sum of x).
 import numpy as np
 from scipy import sparse
 
-from jaxrec.linalg.gram import in_threads, visit_gram
+from jaxrec.linalg.gram import visit_gram
 from jaxrec.linalg.rows import Largest, discount_rows, from_table, largest
 from jaxrec.methods.baselines.config import EASE
 from jaxrec.methods.baselines.ease import regress
 from jaxrec.methods.baselines.item_item import count_neighbours
 from jaxrec.methods.blocks import PastItems
 from jaxrec.methods.jpr.config import JPR
+from jaxrec.threads import in_threads
 
 _MOST_LISTED, _ROWS_AT_ONCE = 5, 64
 MOST_ITEMS_TO_REGRESS = 5000

@@ -16,12 +16,13 @@ from scipy import sparse
 
 from jaxrec.data.feedback import Feedback
 from jaxrec.data.timeline import Timeline, mean_power
-from jaxrec.linalg.gram import blocks_by_length, in_threads
+from jaxrec.linalg.gram import blocks_by_length
 from jaxrec.linalg.rows import Largest, as_table, discount_rows, from_table, unit_rows
 from jaxrec.methods.baselines.item_item import count_neighbours
 from jaxrec.methods.blocks import Biases, FactorBlock, Part, PastItems, Question
 from jaxrec.methods.jpr.config import JPR
 from jaxrec.methods.jpr.least_squares import interest_of
+from jaxrec.threads import in_threads
 
 RECENT_DECAY, FOLLOWING_DECAY = 0.8, 0.65
 # Items that count for less than this share of a user's latest are dropped.
