@@ -80,6 +80,13 @@ def test_an_odd_row_among_rows_of_two_lines(tmp_path, row, expected):
         assert found == [["x\ny", "u"]] * 40 + expected + [["x\ny", "u"]] * 40
 
 
+def test_plain_whole_ids_are_read_as_integers(tmp_path):
+    (path := tmp_path / "t").write_text("0,0.5,7\n10,1,0\n" * 60)
+    frame = delimited.read_delimited(path, Head(0, "abc", {"user": 0, "item": 2}, ","), Layout())
+    assert frame.dtypes.tolist() == ["int32", "int32"]
+    assert frame.to_numpy().tolist() == [[0, 7], [10, 0]] * 60
+
+
 @pytest.mark.parametrize("place", [0, 1, 59, 120])
 @pytest.mark.parametrize(
     "odd", ["07", "+7", "-0", "0x7", " 07", '"07"', "7.0", "0.", "7e0", "2147483648", "７", "NA"]
